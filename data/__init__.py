@@ -1,0 +1,1 @@
+"""The bundled example tables and their jobs."""

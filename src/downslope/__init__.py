@@ -1,0 +1,23 @@
+"""From a raw table to a linear model and a report, by gradient descent."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from downslope.errors import DownslopeError, InputError, TrainingError
+from downslope.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from downslope.pipeline import fit
+    from downslope.prediction.model import Model, load_model
+    from downslope.settings import Settings
+
+__all__ = ["DownslopeError", "InputError", "Model", "Settings", "TrainingError", "__version__", "fit", "load_model"]
+
+# Imported on first use, so that `downslope --help` does not wait for the numerical libraries.
+_HOMES = {"fit": "pipeline", "Model": "prediction.model", "load_model": "prediction.model", "Settings": "settings"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'downslope' has no attribute {name!r}")
+    return getattr(import_module(f"downslope.{_HOMES[name]}"), name)

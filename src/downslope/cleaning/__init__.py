@@ -1,0 +1,1 @@
+"""Clean: decide how each column is read, and read it."""

@@ -1,0 +1,1 @@
+"""Train: gradient descent on moments or on rows."""

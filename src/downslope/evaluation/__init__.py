@@ -1,0 +1,1 @@
+"""Evaluate: validation, standard errors and findings."""

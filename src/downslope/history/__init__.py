@@ -1,0 +1,1 @@
+"""The reports folder: earlier runs, gates, indexes and atomic publishing."""
