@@ -19,6 +19,10 @@ def examples_file() -> Path:
     return Path(str(files("downslope.data") / "examples.toml"))
 
 
+def is_example(source: str) -> bool:
+    return Path(source).parent == examples_file().parent
+
+
 def find_jobs(word: str | None, options: Mapping[str, Any]) -> list[Settings]:
     """The jobs that `downslope run WORD OPTIONS` runs. Options override a job's own settings."""
     if word and word.endswith(".toml"):
@@ -38,7 +42,9 @@ def find_jobs(word: str | None, options: Mapping[str, Any]) -> list[Settings]:
                 return [_job(path, word, tables[word], options)]
             named += tables
         if not Path(word).exists() and not Path(word).suffix:
-            raise InputError(f'"{word}" is neither a file nor a job.{suggestion(word, named)} Jobs: {", ".join(named)}.')
+            raise InputError(
+                f'"{word}" is neither a file nor a job.{suggestion(word, named)} Jobs: {", ".join(named)}.'
+            )
     return [make_settings({**options, "source": word})]
 
 
@@ -59,7 +65,9 @@ def _job_tables(path: Path) -> dict[str, dict[str, Any]]:
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     for key in document.keys() - {"format", "jobs"}:
-        raise InputError(f'{path}: unknown key "{key}".{suggestion(key, ["format", "jobs"])} Settings go under [jobs.NAME].')
+        raise InputError(
+            f'{path}: unknown key "{key}".{suggestion(key, ["format", "jobs"])} Settings go under [jobs.NAME].'
+        )
     if document.get("format", FORMAT) != FORMAT:
         raise InputError(f"{path} has format {document['format']}, and this version reads {FORMAT}. Upgrade Downslope.")
     tables = document.get("jobs", {})

@@ -50,7 +50,7 @@ class Settings(BaseModel):
     date_order: Literal["day-first", "month-first"] | None = Field(None, description="how to read 01/02/2024")
     numeric: list[str] = Field([], description="columns to read as numbers")
     categorical: list[str] = Field([], description="columns to read as categories")
-    missing: list[float] = Field([], description="numbers that stand for a gap, beyond those detected")
+    missing: list[str] = Field([], description="more numbers that stand for a gap: 0 everywhere, or km:0 in one column")
     keep_codes: bool = Field(False, description="take repeated far-out numbers such as -999 as real values")
     keep_totals: bool = Field(False, description="take rows that look like totals as data")
     drop_duplicates: bool = Field(False, description="use only the first of identical rows")
@@ -106,7 +106,9 @@ class Settings(BaseModel):
     every: str | None = Field(None, description="an interval, such as 20s, 15m, 6h or 1d")
     timezone: str | None = Field(None, description="the cron line's zone (default: this machine's)")
 
-    @field_validator("features", "exclude", "numeric", "categorical", "log", "curve", "interact", "forbid", mode="before")
+    @field_validator(
+        "features", "exclude", "numeric", "categorical", "log", "curve", "interact", "forbid", mode="before"
+    )
     @classmethod
     def _names(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) else value
@@ -115,6 +117,14 @@ class Settings(BaseModel):
     @classmethod
     def _address(cls, value: Any) -> Any:
         return conceal(os.fspath(value)) if isinstance(value, str | os.PathLike) else value
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _codes(cls, value: Any) -> Any:
+        codes = [str(code) for code in (value if isinstance(value, list | tuple) else [value])]
+        for code in codes:
+            parse_numbers(code.rpartition(":")[2])
+        return codes
 
     @field_validator("init", mode="before")
     @classmethod

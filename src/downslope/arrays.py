@@ -1,0 +1,83 @@
+"""Array types, and the few conversions between Arrow and NumPy that every stage needs."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Hashes = NDArray[np.uint64]
+
+
+def flat(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(cells, pa.ChunkedArray):
+        return cells
+    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind))
+
+
+def is_moment(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
+
+
+def as_floats(cells: pa.Array) -> Floats:
+    """Numeric cells as doubles, with NaN for null."""
+    if pa.types.is_decimal(cells.type):  # by way of text, which rounds correctly
+        cells = cells.cast(pa.string())
+    values: Floats = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return values
+
+
+def as_mask(flags: pa.Array) -> Mask:
+    mask: Mask = flat(flags).fill_null(False).to_numpy(zero_copy_only=False)
+    return mask
+
+
+def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Any cells as text, with "" for null."""
+    return flat(cells).cast(pa.string()).fill_null("")
+
+
+def as_unambiguous_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Like `as_text`, but a typed 1.234 becomes 1.2340, which nobody reads as a thousand."""
+    text = as_text(cells)
+    return pc.replace_substring_regex(text, r"^(-?\d{1,3}\.\d{3})$", r"\10") if is_number(cells.type) else text
+
+
+def distinct(cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Integers]:
+    """The distinct cells as text, and each row's place among them."""
+    encoded = flat(cells)
+    if not pa.types.is_dictionary(encoded.type):
+        encoded = encoded.dictionary_encode()
+    texts, places = as_text(encoded.dictionary), encoded.indices
+    if places.null_count:
+        places = places.cast(pa.int64()).fill_null(len(texts))
+        texts = pa.concat_arrays([texts, pa.array([""])])
+    return texts, places.to_numpy().astype(np.int64)
+
+
+def text_bytes(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
+    """The bytes of a string array end to end, and the offset of each string in them."""
+    _, offsets, data = texts.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, texts.offset * 4)
+    return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
+
+
+def stack(tables: list[pa.Table]) -> pa.Table:
+    """Tables with the same columns, one under another. A column whose type varies becomes text."""
+    tables = [table for table in tables if len(table)] or tables[:1]
+    columns = {}
+    for name in tables[0].column_names:
+        parts = [table[name] for table in tables]
+        kinds = {part.type for part in parts}
+        if len(kinds) > 1 and all(map(is_number, kinds)):
+            parts = [part.cast(pa.float64(), safe=False) for part in parts]
+        elif len(kinds) > 1 or pa.types.is_dictionary(parts[0].type):
+            parts = [as_unambiguous_text(part) for part in parts]
+        columns[name] = pa.concat_arrays([flat(part) for part in parts])
+    return pa.table(columns)

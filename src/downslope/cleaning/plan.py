@@ -1,0 +1,34 @@
+"""The cleaning plan: the role of every column."""
+
+from pydantic import Field
+
+from downslope.cleaning.columns import Category, Column, Number
+from downslope.frozen import Frozen
+
+
+class Plan(Frozen):
+    target: Number
+    features: tuple[Column, ...] = ()
+    weights: Number | None = None
+    group: Column | None = None  # what validation splits by
+    ignored: dict[str, str] = Field(default_factory=dict)  # columns that are left out, and why
+    totals: tuple[float, ...] = ()  # targets of last rows that proved to be the sum of those above
+
+    @property
+    def columns(self) -> dict[str, Number | Category]:
+        """Every column that is read, by name."""
+        present = (self.target, *self.features, self.weights, self.group)
+        return {column.name: column for column in present if column is not None}
+
+    @property
+    def telling(self) -> list[Number | Category]:
+        """The features that tell one row from another."""
+        return [
+            column
+            for column in self.features
+            if (
+                column.varies
+                if isinstance(column, Category)
+                else column.part != "embedded" and (column.varies or column.flagged)
+            )
+        ]

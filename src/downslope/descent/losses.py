@@ -1,0 +1,53 @@
+"""What one row's error costs. A cost is the weighted mean of a loss, times a factor."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.settings import Cost
+
+FORMULAS: dict[Cost, str] = {
+    "half-mse": "Σe²/2m",
+    "mse": "Σe²/m",
+    "sse": "Σe²",
+    "mae": "Σ|e|/m",
+    "huber": "the mean Huber loss",
+}
+
+
+def cost_factor(cost: Cost, weight: float) -> float:
+    return {"mse": 2.0, "sse": 2.0 * weight}.get(cost, 1.0)
+
+
+@dataclass(frozen=True)
+class Loss:
+    """`delta` is where the Huber loss turns linear, or how widely the absolute loss is rounded at zero."""
+
+    kind: Literal["squared", "huber", "absolute"] = "squared"
+    delta: float = 0.0
+
+    def value(self, errors: Floats) -> Floats:
+        if self.kind == "absolute":
+            return np.sqrt(errors * errors + self.delta**2) if self.delta else np.abs(errors)
+        slope = self.slope(errors)
+        return slope * (errors - slope / 2)
+
+    def slope(self, errors: Floats) -> Floats:
+        if self.kind == "absolute":
+            return errors / self.value(errors) if self.delta else np.sign(errors)
+        return np.clip(errors, -self.delta, self.delta) if self.kind == "huber" else errors
+
+    def bend(self, errors: Floats) -> Floats:
+        """The second derivative of a robust loss, kept above zero so that it can whiten a step."""
+        if self.kind == "absolute":
+            value = self.value(errors)
+            return ((self.delta / value) ** 2 + 1e-9) / value
+        size = np.maximum(np.abs(errors), self.delta)
+        return np.where(size > self.delta, 1e-3 * self.delta / size, 1.0)
+
+
+def robust_spread(errors: Floats, target_spread: float) -> float:
+    """The standard deviation that the median absolute error implies."""
+    return max(float(np.median(np.abs(errors - np.median(errors)))) / 0.6745, 1e-6 * target_spread)

@@ -1,0 +1,101 @@
+"""The optimisers. Each yields θ after every iteration, and knows nothing of when to stop."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.descent.losses import Loss
+from downslope.descent.objectives import Objective, RowStore
+
+_RUN = 64  # single-row steps that are taken in one solve
+
+
+@dataclass
+class Schedule:
+    """The learning rate. With some `patience`, it halves whenever the cost has not fallen for that many iterations."""
+
+    rate: float
+    patience: float | None = None
+    _best: float = math.inf
+    _stale: int = 0
+
+    def observe(self, cost: float) -> None:
+        if self.patience is None:
+            return
+        self._best, self._stale = min(cost, self._best), 0 if cost < self._best else self._stale + 1
+        if self._stale >= self.patience:
+            self.rate, self.patience, self._best, self._stale = self.rate / 2, self.patience * 1.25, cost, 0
+
+
+def batch(objective: Objective, point: Floats, schedule: Schedule) -> Iterator[Floats]:
+    while True:
+        point = objective.shrink(point - schedule.rate * objective.gradient(point), schedule.rate)
+        yield point
+
+
+def momentum(objective: Objective, point: Floats, schedule: Schedule) -> Iterator[Floats]:
+    """Nesterov's method, restarted whenever the momentum points uphill (O'Donoghue and Candès 2015)."""
+    ahead, streak = point, 0
+    while True:
+        moved = objective.shrink(ahead - schedule.rate * objective.gradient(ahead), schedule.rate)
+        step = moved - point
+        streak = 0 if (ahead - moved) @ step > 0 else streak + 1
+        point, ahead = moved, moved + max(streak - 1, 0) / (streak + 2) * step
+        yield point
+
+
+def adam(objective: Objective, point: Floats, schedule: Schedule) -> Iterator[Floats]:
+    """Kingma and Ba 2015, with their decay rates, on the full gradient."""
+    mean, square = np.zeros(len(point)), np.zeros(len(point))
+    for count in itertools.count(1):
+        gradient = objective.gradient(point)
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
+        size = np.sqrt(square / (1 - 0.999**count))
+        point = point - schedule.rate * mean / (1 - 0.9**count) / (size + 1e-12 * size.max() + 1e-300)
+        yield point
+
+
+@dataclass(frozen=True)
+class Stochastic:
+    """Epochs of steps on `size` shuffled rows each."""
+
+    rows: RowStore
+    loss: Loss
+    factor: float
+    ridge: Floats | None
+    size: int
+    seed: int
+    averaged: bool  # whether an epoch yields the mean of its steps, which cancels most of their noise
+
+    def __call__(self, objective: Objective, point: Floats, schedule: Schedule) -> Iterator[Floats]:
+        shuffle = np.random.default_rng(self.seed)
+        solved = self.size == 1 and self.loss.kind == "squared" and self.ridge is None
+        stride, step = (_RUN, self._single_steps) if solved else (self.size, self._step)
+        while True:
+            total = np.zeros(len(point))
+            for matrix, target, weights in self.rows.blocks(shuffle):
+                order = shuffle.permutation(len(target))
+                z, y, w = matrix[order], target[order], weights[order]
+                for start in range(0, len(y), stride):
+                    part = slice(start, start + stride)
+                    point = step(point, z[part], y[part], w[part], schedule.rate)
+                    total += len(y[part]) * point
+            yield total / self.rows.count if self.averaged else point
+
+    def _step(self, point: Floats, z: Floats, y: Floats, w: Floats, rate: float) -> Floats:
+        # A short last batch takes a shorter step, so that every row counts the same.
+        size = min(self.size, self.rows.count)
+        gradient = (w * self.loss.slope(z @ point - y)) @ z * (self.factor / size)
+        return point - rate * (gradient if self.ridge is None else gradient + self.ridge @ point * (len(y) / size))
+
+    def _single_steps(self, point: Floats, z: Floats, y: Floats, w: Floats, rate: float) -> Floats:
+        """One step for each row in turn. Each error depends linearly on the earlier ones: a triangular system."""
+        from scipy.linalg.blas import dtrsv
+
+        pushes = z * (rate * self.factor * w)[:, None]
+        moved: Floats = point - dtrsv((pushes @ z.T).T, z @ point - y, lower=1, diag=1) @ pushes
+        return moved

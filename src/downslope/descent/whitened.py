@@ -1,0 +1,73 @@
+"""The last stretch of a hard descent: gradient steps in coordinates where the cost's bowl is round."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.descent.compensated import Pair, pair, plus, summed, times
+from downslope.descent.conditioning import back_solve
+from downslope.descent.losses import Loss
+from downslope.descent.objectives import RowCost, RowStore
+from downslope.descent.problem import Problem
+from downslope.descent.space import Line
+from downslope.features.terms import Design, Term
+
+
+def exact_steps(problem: Problem, root: Floats, line: Line) -> Iterator[tuple[Line, float]]:
+    """The line and its mean squared error, before each step, with residuals from the rows in doubled precision."""
+    unmix, centre, spread = back_solve(root, np.eye(len(root))), problem.centre()[:-1], problem.spread[:-1]
+    while True:
+        gradient, squares = _exact_gradient(problem, line)
+        yield line, squares
+        change = unmix @ (unmix.T @ (gradient[1:] / spread)) / spread
+        line = Line(line.intercept - (gradient[0] - centre @ change) * problem.intercept, line.slopes - change)
+
+
+def _exact_gradient(problem: Problem, line: Line) -> tuple[Floats, float]:
+    centre, totals, squares = problem.centre(), pair(np.zeros(len(problem.terms) + 1)), 0.0
+    for design in problem.rows():
+        errors = plus(pair(-problem.scan.target(design.values)), pair(line.intercept))
+        for term, slope in zip(problem.terms, line.slopes, strict=True):
+            errors = plus(errors, times(_exact_term(design, term), pair(slope)))
+        weights = problem.scan.weights(design.values)
+        weighted = errors if weights is None else times(errors, pair(weights))
+        squares += float(weighted[0] @ errors[0])
+        sums = [summed(weighted)]
+        for term, middle in zip(problem.terms, centre, strict=False):
+            sums.append(summed(times(weighted, plus(_exact_term(design, term), pair(-middle)))))
+        totals = plus(totals, (np.array([high for high, _ in sums]), np.array([low for _, low in sums])))
+    return totals[0] / problem.moments.weight, squares / problem.moments.weight
+
+
+def _exact_term(design: Design, term: Term) -> Pair:
+    """Powers rounded to doubles would cap a polynomial such as NIST's Filip near eight digits."""
+    first, *rest = (pair(design.factor(factor.but(power=1))) for factor in term for _ in range(factor.power))
+    for other in rest:
+        first = times(first, other)
+    return first
+
+
+def robust_steps(rows: RowStore, loss: Loss, point: Floats, spread: float) -> Iterator[Floats]:
+    """Steps whitened by the cost's curvature where it stands. The absolute loss is rounded at zero, less and less."""
+    finest = 1e-3 if rows.count > 5_000 * len(point) else 1e-5 if rows.count > 200 * len(point) else 1e-9
+    widths = spread * np.geomspace(1, finest, 1 - round(np.log10(finest))) if loss.kind == "absolute" else [loss.delta]
+    for width in widths:
+        smooth = RowCost(rows, Loss(loss.kind, width), 0.0)
+        cost = smooth.cost(point)
+        for _ in range(200):
+            gradient, bowl = np.zeros(len(point)), np.zeros((len(point), len(point)))
+            for z, y, w in rows.blocks():
+                errors = z @ point - y
+                gradient += (w * smooth.loss.slope(errors)) @ z
+                bent = z * np.sqrt(w * smooth.loss.bend(errors))[:, None]
+                bowl += bent.T @ bent
+            size = np.sqrt(np.diag(bowl)) + 1e-300
+            step = np.linalg.solve(bowl / size / size[:, None] + 1e-13 * np.eye(len(point)), gradient / size) / size
+            if gradient @ step / rows.count <= (1e-14 if width == widths[-1] else 1e-3 * (width / spread) ** 2) * cost:
+                break
+            shorter = (point - step / 3**power for power in range(30))
+            if not (found := next(((p, c) for p in shorter if (c := smooth.cost(p)) < cost), None)):
+                break
+            point, cost = found
+            yield point

@@ -1,0 +1,84 @@
+"""What the search may add to the plain model: logarithms, words, bends and products."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from downslope.cleaning.columns import Category, Number, Values, labels, numbers
+from downslope.cleaning.levels import spaced_words
+from downslope.cleaning.plan import Plan
+from downslope.cleaning.pooling import MANY_LEVELS
+from downslope.features.form import Form, hinges, round_within, value_factor
+from downslope.features.terms import Factor, Term
+
+Allowed = Callable[[str, str], bool]  # whether a kind of choice may touch a column
+WORDS = 100
+_BENT_COLUMNS = 24
+_PAIRED_FACTORS = 12
+
+
+def skewness(plan: Plan, values: Values) -> dict[str, float]:
+    """Of each numeric feature that has a logarithm, and more than a few values."""
+    found = {}
+    for column in plan.features:
+        if isinstance(column, Number) and column.varies and column.low >= 0 and not column.date_order:
+            present = (cells := numbers(values, column.name))[~np.isnan(cells)][:: 1 + len(cells) // 10_000]
+            if column.part != "embedded" and len(np.unique(present)) > 8:
+                scaled = (present - present.mean()) / present.std()
+                found[column.name] = float(np.mean(scaled * scaled * scaled))
+    return found
+
+
+def common_words(plan: Plan, values: Values, allowed: Allowed) -> dict[str, tuple[str, ...]]:
+    found = {}
+    for column in plan.features:
+        if isinstance(column, Category) and len(column.levels) + column.other_levels > MANY_LEVELS:
+            text = labels(values, column.name)
+            rows = np.bincount(text.places, minlength=len(text.keys))
+            seen = np.argsort(-rows, kind="stable")[: min(10_000, np.count_nonzero(rows))]
+            counts, texts = Counter[str](), Counter[str]()
+            for key, count in zip(spaced_words(text.keys.take(seen)).to_pylist(), rows[seen].tolist(), strict=True):
+                for word in set(key.split(" ")[:200]) - {""}:
+                    counts[word] += count
+                    texts[word] += 1
+            # A word of only one text says no more than that text's own level.
+            shared = [
+                w for w in counts if texts[w] > 1 and 3 <= counts[w] < len(text.places) and any(map(str.isalnum, w))
+            ]
+            if shared and allowed("words", column.name):
+                found[column.name] = tuple(sorted(sorted(shared, key=lambda word: (-counts[word], word))[:WORDS]))
+    return found
+
+
+def bends_and_products(
+    plan: Plan,
+    form: Form,
+    values: Values,
+    skews: Mapping[str, float],
+    strength: Mapping[Factor, float],
+    allowed: Allowed,
+) -> list[Term]:
+    """Among the factors with the strongest effects. A skewed column bends and multiplies by its logarithm."""
+    rows = len(numbers(values, plan.target.name))
+    bends: list[Term] = []
+    sides: list[Factor] = []
+    bent = 0
+    for factor in sorted(strength, key=lambda factor: -strength[factor]):
+        name, column = factor.column, plan.columns[factor.column]
+        if isinstance(column, Number) and factor.kind == "value":
+            cells = numbers(values, name)
+            present = np.sort(cells[~np.isnan(cells)])
+            if not len(present):
+                continue
+            factor = value_factor(column, name in form.logs or (skews.get(name, 0) > 1 and allowed("log", name)))
+            if allowed("curve", name) and (bent := bent + 1) <= _BENT_COLUMNS:
+                bends += hinges(factor, present, 2 if rows < 200 else 4 if rows < 1000 else 7)
+            factor = factor.but(at=round_within(present[len(present) // 2], present))
+        elif factor.kind != "level" or sum(side.column == name for side in sides) >= 2:
+            continue
+        if allowed("interaction", name) and len(sides) < _PAIRED_FACTORS:
+            sides.append(factor)
+    products = [(a, b) for a, b in itertools.combinations(sides, 2) if a.column != b.column]
+    return [term for term in bends + products if term not in form.extras]

@@ -1,0 +1,97 @@
+"""Assigns rows to folds by their content, so that folds ignore row order, file format and worker count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from downslope.arrays import Floats, Hashes
+from downslope.cleaning.columns import Number, Values, numbers
+from downslope.cleaning.levels import Labels
+from downslope.cleaning.plan import Plan
+from downslope.errors import InputError
+from downslope.sources.header import name_key
+
+FOLDS = 5
+_DEALT = 1_000  # up to this many distinct rows or groups are dealt round the folds, so that none is empty
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+
+FoldIds = NDArray[np.uint8]
+Split = tuple[tuple[int, ...], int]  # the folds to train on, and the one to test on
+
+
+def text_hashes(texts: pa.Array) -> Hashes:
+    import pandas as pd
+
+    hashes: Hashes = pd.util.hash_array(texts.to_numpy(zero_copy_only=False), categorize=False)
+    return hashes
+
+
+def mixed_in(hashes: Hashes, column: Floats | Labels | Hashes) -> Hashes:
+    """Updates `hashes` in place."""
+    hashes ^= text_hashes(column.keys)[column.places] if isinstance(column, Labels) else column.view(np.uint64)
+    hashes ^= hashes >> _HALF
+    hashes *= _ODD
+    return hashes
+
+
+def row_hashes(plan: Plan, values: Values) -> Hashes:
+    """Of the parsed values, before filling or pooling, with the columns in name order."""
+    hashes = np.full(len(numbers(values, plan.target.name)), _ODD)
+    for column in sorted([plan.target, *plan.telling], key=lambda column: name_key(column.name)):
+        cells = values[column.name]
+        gappy = isinstance(column, Number) and column.gaps and isinstance(cells, np.ndarray)
+        mixed_in(hashes, np.where(np.isnan(cells), np.inf, cells) if gappy else cells)  # type: ignore[arg-type]
+    return mixed_in(hashes, np.zeros(1, np.uint64))
+
+
+@dataclass(frozen=True)
+class Splitter:
+    dealt: tuple[int, ...] = ()  # sorted hashes
+    edges: tuple[float, ...] = ()  # for a date: where each later period starts
+
+    @property
+    def splits(self) -> list[Split]:
+        if self.edges:
+            return [(tuple(range(test)), test) for test in range(1, len(self.edges) + 1)]
+        return [(tuple(fold for fold in range(FOLDS) if fold != test), test) for test in range(FOLDS)]
+
+    def folds(self, plan: Plan, values: Values, hashes: Hashes) -> FoldIds:
+        if self.edges and plan.group:
+            return np.searchsorted(self.edges, numbers(values, plan.group.name), "right").astype(np.uint8)
+        hashes = _group_hashes(plan, values) if plan.group else hashes
+        folds = ((hashes >> _HALF) * np.uint64(FOLDS) >> _HALF).astype(np.uint8)
+        if self.dealt:
+            dealt = np.array(self.dealt, np.uint64)
+            places = np.minimum(np.searchsorted(dealt, hashes), len(dealt) - 1)
+            folds = np.where(dealt[places] == hashes, places % FOLDS, folds).astype(np.uint8)
+        return folds
+
+
+def _group_hashes(plan: Plan, values: Values) -> Hashes:
+    assert plan.group
+    hashes = np.full(len(numbers(values, plan.target.name)), _ODD)
+    return mixed_in(mixed_in(hashes, values[plan.group.name]), np.zeros(1, np.uint64))
+
+
+def make_splitter(plan: Plan, values: Values, complete: bool) -> Splitter:
+    """From sample rows; `complete` says that they are all the rows."""
+    group = plan.group
+    if isinstance(group, Number) and group.date_order:
+        dates = np.sort(numbers(values, group.name))
+        edges = sorted(set(dates[np.arange(1, FOLDS) * len(dates) // FOLDS].tolist()) - {dates[0]})
+        splitter = Splitter(edges=tuple(edges or np.unique(dates)[1:2].tolist()))
+    else:
+        hashes = np.unique(_group_hashes(plan, values) if group else row_hashes(plan, values))
+        splitter = Splitter(dealt=tuple(hashes.tolist()) if len(hashes) <= _DEALT else ())
+    if (
+        group
+        and complete
+        and (len(splitter.dealt) == 1 or (isinstance(group, Number) and group.date_order and not splitter.edges))
+    ):
+        raise InputError(
+            f'"{group.name}" has only one value, so --split-by cannot hold any of it out. Choose another column.'
+        )
+    return splitter

@@ -1,0 +1,34 @@
+"""The stages chained without Prefect."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from downslope import stages
+from downslope.errors import TrainingError
+from downslope.evaluation.assessment import assess
+from downslope.history.folder import Record
+from downslope.history.gates import failures
+from downslope.prediction.model import Model
+from downslope.settings import Settings, make_settings
+
+
+def fit(data: Any, target: str | None = None, **settings: Any) -> Model:
+    """Fits a file, folder, glob, URL, DataFrame or Arrow table. Writes no files and starts no Prefect.
+
+    `settings` are the command's options, with underscores: `fit("cars.csv", "price", form="plain", min_r2=0.8)`.
+    Raises InputError for bad data or settings, and TrainingError for a failed descent or gate.
+    """
+    with tempfile.TemporaryDirectory(prefix="downslope-") as scratch:
+        job = stages.Job(make_settings({"target": target, **settings}), Path(scratch))
+        assessment = assess(stages.train(job, stages.scale(job, stages.clean(job, stages.load(job, data)))))
+    if reasons := failures(assessment, job.settings, None):
+        raise TrainingError(" ".join(reasons))
+    return assessment.model
+
+
+def run_untracked(settings: Settings, progress: stages.Progress = stages.silent) -> Record:
+    with stages.open_job(settings, progress) as job:
+        scanned = stages.scale(job, stages.clean(job, stages.load(job)))
+        reviewed = stages.evaluate(job, stages.train(job, scanned))
+        return stages.report(job, reviewed, stages.plot(job, reviewed)).result

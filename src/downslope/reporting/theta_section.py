@@ -1,0 +1,191 @@
+"""The report's section on θ: the equation, what it means, and how the form was chosen."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from downslope.cleaning.columns import Category
+from downslope.evaluation.effects import Change, column_strengths
+from downslope.evaluation.inference import why_withheld
+from downslope.features.terms import is_level
+from downslope.history.review import Review
+from downslope.prediction.model import Model
+from downslope.reporting.markdown import block, bullets, paragraphs, prose, table, text
+from downslope.words import clipped, count, figure, listed, percent, short
+
+MOST_TERMS = 30
+_EQUATION_TERMS = 8
+_SENTENCES = 5
+
+
+def in_units(model: Model, value: float | None, digits: int = 4) -> str:
+    unit = model.plan.target.unit
+    if unit in ("$", "€", "£", "¥", "₹"):
+        return unit + figure(value, digits)
+    return f"{figure(value, digits)} {unit.replace('%', 'percentage points')}".strip()
+
+
+def shown_places(review: Review) -> list[int]:
+    """All the terms; or, where they are many, the strongest, grouped by column."""
+    fit = review.assessment.fit
+    terms = fit.problem.terms
+    if len(terms) <= MOST_TERMS:
+        return list(range(len(terms)))
+    rank = {name: place for place, name in enumerate(column_strengths(fit))}
+    taken = defaultdict[str, list[int]](list)
+    for place in np.argsort(-np.abs(fit.line.slopes) * fit.problem.spread[:-1]).tolist():
+        if (
+            len(taken[terms[place][0].column]) < max(6, MOST_TERMS // len(rank))
+            and sum(map(len, taken.values())) < MOST_TERMS
+        ):
+            taken[terms[place][0].column].append(place)
+    return [place for name in sorted(taken, key=rank.__getitem__) for place in sorted(taken[name])]
+
+
+def theta_section(review: Review, pictures: dict[str, str]) -> str:
+    assessment = review.assessment
+    model, fit = assessment.model, assessment.fit
+    places, withheld = shown_places(review), why_withheld(fit)
+    others = ", with the other columns held as they are" if len(model.inputs) > 1 else ""
+    sentences = [
+        f"**{text(effect.column)}**: {text(_sentence(model, effect.sentence))}"
+        for effect in review.effects[:_SENTENCES]
+    ]
+    remarks = [
+        f"The {len(places)} strongest of {len(model.terms):,} terms are shown; theta.csv has them all."
+        * (len(places) < len(model.terms))
+    ]
+    remarks.append(f"Scaled θ is where descent ran (--scale {review.settings.scale}).")
+    remarks.append(f"Standard errors and intervals are withheld, as {withheld}." if withheld else "")
+    remarks.append("Ranges in brackets are 95% intervals." if not withheld and not sentences else "")
+    return paragraphs(
+        [
+            block(equation(review)),
+            f"What the columns go with{others}{'' if withheld else ' (95% intervals in brackets)'}:"
+            if sentences
+            else None,
+            bullets(sentences),
+            pictures.get("effects.png"),
+            pictures.get("curves.png")
+            and pictures["curves.png"] + "\n\nEach curve is the change from the column's middle value.",
+            _table(review, places),
+            prose(" ".join(filter(None, remarks))),
+            *_form(review),
+        ]
+    )
+
+
+def equation(review: Review) -> str:
+    model, fit = review.assessment.model, review.assessment.fit
+    strongest = np.argsort(-np.abs(fit.line.slopes) * fit.problem.spread[:-1])[:_EQUATION_TERMS]
+    pieces = [] if model.intercept is None else [figure(model.intercept, 5)]
+    for place in sorted(strongest.tolist()):
+        slope, name = fit.line.slopes[place], clipped(fit.problem.names[place], 60)
+        name = f"[{name}]" if is_level(model.terms[place]) else name
+        pieces.append(f"{'- ' if slope < 0 else '+ ' if pieces else ''}{figure(abs(slope), 5)} × {name}")
+    if len(model.terms) > _EQUATION_TERMS:
+        pieces.append(f"+ {count(len(model.terms) - _EQUATION_TERMS, 'more term')}")
+    target = clipped(model.target, 60)
+    left = f"log({target})" if model.form.log_target else target
+    line = f"{left} = " + (" " if len(pieces) <= 3 else "\n    ").join(pieces)
+    return line + (f"\n{target} = {figure(model.smearing, 5)} × exp({left})" if model.smearing else "")
+
+
+def _sentence(model: Model, change: Change) -> str:
+    def amount(size: float) -> str:
+        return percent(abs(math.expm1(min(size, 50)))) if model.form.log_target else in_units(model, abs(size), 3)
+
+    def signed(size: float) -> str:
+        return f"{amount(size)} {'higher' if size > 0 else 'lower'}"
+
+    sentence = f"{change.words} goes with {model.target} {signed(change.size)}"
+    if not change.margin:
+        return sentence + "."
+    low, high = change.size - change.margin, change.size + change.margin
+    if low < 0 < high:
+        return f"{sentence}, but it could be either way ({signed(low)} to {signed(high)})."
+    near, far = sorted((low, high), key=abs)
+    return f"{sentence} ({amount(near)} to {amount(far)})."
+
+
+def _table(review: Review, places: list[int]) -> str:
+    fit, inference, model = review.assessment.fit, review.assessment.inference, review.assessment.model
+    point, first = fit.history.point, int(fit.problem.intercept)
+
+    def row(name: str, value: float, scaled: float, place: int) -> list[str]:
+        cells = [text(clipped(name, 60)), figure(value, 5), figure(scaled, 5)]
+        margin = inference.critical * inference.errors[place] if inference else 0
+        return [*cells, f"{figure(value - margin)} to {figure(value + margin)}"] if inference else cells
+
+    rows, announced = [row("(intercept)", fit.line.intercept, point[0], 0)] * first, set()
+    for place in places:
+        term = model.terms[place]
+        column = model.plan.columns[term[0].column]
+        if is_level(term) and isinstance(column, Category) and column.name not in announced:
+            announced.add(column.name)
+            name = next(f"{column.name}={level.label}" for level in column.levels if level.key == column.reference)
+            rows += [[text(clipped(name, 60)), "reference", "", *[""] * bool(inference)]] * (name not in model.theta)
+        rows.append(row(fit.problem.names[place], fit.line.slopes[place], point[first + place], place + 1))
+    header = ["Term", "θ", "Scaled θ", *["95% interval"] * bool(inference)]
+    return table(header, rows, "l" + "r" * (len(header) - 1))
+
+
+def _form(review: Review) -> Iterator[str]:
+    model, penalty = review.assessment.model, review.assessment.fit.penalty
+    form, gains = model.form, model.form.gains
+    if penalty and review.settings.penalty:
+        zeros = sum(value == 0 for value in model.theta.values())
+        how = "chosen by cross-validation" if penalty.chosen else "as given"
+        yield (
+            f"The {penalty.name} penalty has strength {short(penalty.strength)}, {how}."
+            + f" It set {count(zeros, 'term')} to zero." * bool(zeros)
+        )
+    if not gains:
+        return
+    if not form.searched:
+        best = (
+            f" The best of them changed the error by {percent(gains[-1].error / gains[0].error - 1)}, which is too little or too unsure."
+            if len(gains) > 1
+            else ""
+        )
+        yield f"Logarithms, curves and a penalty were tried, and none was clearly better than this form.{best}"
+        return
+    bent = list(dict.fromkeys(term[0].column for term in form.extras if len(term) == 1))
+    products = sum(len(term) == 2 for term in form.extras)
+    words = {
+        "plain": "the plain model",
+        "log target": f"predict the logarithm of {model.target}",
+        "ridge": "a ridge penalty",
+        "logs": f"logarithms of {listed(form.logs, 4)}" if form.logs else "logarithms",
+        "words": f"words and numbers in {listed(list(dict.fromkeys([*form.words, *(model.plan.columns[n].source for n in form.embedded if n in model.plan.columns)])), 4)}",
+        "extras": listed(
+            [f"bends in {listed(bent, 4)}"] * bool(bent) + [count(products, "interaction")] * bool(products)
+        ),
+    }
+    rows = [
+        [
+            text(("+ " if place else "") + words.get(gain.choice, gain.choice)),
+            figure(gain.error),
+            _against(gain.error / gains[0].error) if place else "",
+        ]
+        for place, gain in enumerate(gains)
+    ]
+    yield "### How the form was chosen"
+    yield table(["Step", "Typical error", "Against plain"], rows, "lrr")
+    kept = (
+        "This form was chosen by an earlier run, whose figures these are, and no other is clearly better now. "
+        * review.assessment.fit.problem.scanned.kept_form
+    )
+    sampled = "" if review.assessment.fit.problem.scanned.complete else "The choice was made on a sample. "
+    strength = (
+        f"The ridge strength is {short(penalty.strength, 2)}. " if penalty and not review.settings.penalty else ""
+    )
+    yield prose(
+        f"{kept}{sampled}{strength}For ordinary least squares, give --form plain; to rule out one step, use --forbid."
+    )
+
+
+def _against(ratio: float) -> str:
+    return f"{percent(abs(1 - ratio))} {'lower' if ratio <= 1 else 'higher'}"

@@ -1,0 +1,220 @@
+"""The sample proposes, and the scan confirms or corrects. A wrong guess costs another pass, never a wrong answer."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.cleaning.columns import Number, Values, numbers
+from downslope.cleaning.plan import Plan
+from downslope.cleaning.profile import Profile
+from downslope.cleaning.proposal import find_roles
+from downslope.cleaning.revision import Planner
+from downslope.cleaning.rows import read_columns
+from downslope.errors import DownslopeError
+from downslope.features.folds import Splitter, make_splitter
+from downslope.features.form import Form, all_terms, applies, asked_form
+from downslope.features.search import Choice, choose_form
+from downslope.scanning.cache import Cache
+from downslope.scanning.passes import Pass, Progress, scan_pieces
+from downslope.scanning.refusals import check_usable
+from downslope.scanning.scan import Scan
+from downslope.scanning.tally import Tally
+from downslope.scanning.workers import Workers
+from downslope.settings import Settings
+from downslope.sources.header import name_key
+from downslope.sources.partition import SplitRow
+from downslope.sources.source import Source
+
+_MOST_PASSES = 8
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The clean stage's proposal."""
+
+    planner: Planner
+    plan: Plan
+    choice: Choice | None  # None where the sample had no usable row
+    splitter: Splitter
+    previous: Form | None
+    trusted: bool  # whether the form was chosen on this source's sample
+
+
+@dataclass(frozen=True)
+class Scanned:
+    """A plan that holds, and what the scan found under it."""
+
+    source: Source
+    planner: Planner
+    scan: Scan
+    form: Form
+    tally: Tally
+    values: Values  # of the tally's sample
+    predictions: Floats | None  # see Choice
+    kept_form: bool  # whether an earlier run's form stayed, though the search would now choose another
+    passes: int
+    cached_files: int
+
+    @property
+    def plan(self) -> Plan:
+        return self.scan.plan
+
+    @property
+    def rows(self) -> int:
+        """In the sample."""
+        return len(self.tally.sample[0])
+
+    @property
+    def complete(self) -> bool:
+        return self.rows == self.tally.used
+
+
+def draft_plan(source: Source, settings: Settings, earlier: tuple[Plan, Form] | None) -> Draft:
+    """`earlier` is the job's last plan and form, which are kept while they hold."""
+    planner = Planner.of(source, settings, find_roles(source, settings))
+    old, previous = earlier or (None, None)
+    plan = planner.with_kinds(old and _carried_over(old, source.whole), source.sample_table(), {})
+    if old and previous and not source.whole and not plan.group and Scan(plan).key() == Scan(old).key():
+        # Starting as the last run ended lets the scan use that run's cached files.
+        return Draft(planner, plan, Choice(previous), Splitter(), previous, trusted=False)
+    for attempt in range(_MOST_PASSES):
+        scan = _counting(source, settings, plan)
+        tally = scan_pieces(source, source.sample, replace(scan, rate=1.0)).tally
+        plan = _corrected(planner, plan, tally, not source.whole, attempt)
+        if _counting(source, settings, plan).key() == scan.key():
+            break
+    if source.whole:
+        check_usable(source, settings, plan, tally)
+    elif not tally.used:
+        return Draft(planner, plan, None, Splitter(), previous, trusted=False)
+    choice, splitter = _choose(planner, plan, _sample_values(plan, tally), source.whole, previous)
+    return Draft(planner, plan, choice, splitter, previous, trusted=True)
+
+
+def confirm_plan(draft: Draft, workers: Workers | None, cache_folder: Path | None, progress: Progress) -> Scanned:
+    planner, plan, choice, splitter, trusted = draft.planner, draft.plan, draft.choice, draft.splitter, draft.trusted
+    source, settings = planner.source, planner.settings
+    for attempt in range(_MOST_PASSES):
+        scan = _fitting(source, settings, plan, choice, splitter)
+        source, done = _scan_source(source, settings, scan, workers, cache_folder, progress)
+        tally = done.tally
+        proposed, plan = plan, _corrected(planner, plan, tally, False, attempt)
+        if _counting(source, settings, plan).key() != _counting(source, settings, proposed).key():
+            trusted = False  # some cells were misread, so the form is chosen again after the next pass
+            continue
+        check_usable(source, settings, plan, tally)
+        values = _sample_values(plan, tally)
+        complete = len(tally.sample[0]) == tally.used
+        stands = trusted and choice and applies(choice.form, plan) and _alike(proposed, plan, values, attempt)
+        if not stands or (complete and not source.whole and not attempt):
+            choice, splitter = _choose(planner, plan, values, complete, draft.previous)
+            trusted = True
+        assert choice
+        final = _fitting(source, settings, plan, choice, splitter)
+        if final.key() == scan.key():
+            source.check_unchanged()
+            return Scanned(
+                source,
+                planner,
+                final,
+                choice.form,
+                tally,
+                values,
+                choice.predictions,
+                choice.kept,
+                attempt + 1,
+                done.cached_files,
+            )
+    raise DownslopeError(
+        f"The reading of {source.label} did not settle. Name its columns' kinds with --numeric and --categorical."
+    )
+
+
+def _carried_over(plan: Plan, whole: bool) -> Plan:
+    """An earlier plan, less what was true only of the earlier rows."""
+    if not whole:
+        return plan
+    fresh = [column.but(anchor=None) if isinstance(column, Number) else column for column in plan.features]
+    return plan.but(features=tuple(fresh), totals=())
+
+
+def _counting(source: Source, settings: Settings, plan: Plan) -> Scan:
+    rate = min(1.0, 1.5 * source.sample_rows / max(source.rows, 1))
+    return Scan(
+        plan,
+        keep_totals=settings.keep_totals,
+        drop_duplicates=settings.drop_duplicates,
+        rate=1.0 if source.whole or rate > 0.3 else rate,
+        sample_rows=source.sample_rows,
+    )
+
+
+def _fitting(source: Source, settings: Settings, plan: Plan, choice: Choice | None, splitter: Splitter) -> Scan:
+    scan = _counting(source, settings, plan)
+    if choice is None:
+        return scan
+    return replace(
+        scan, terms=tuple(all_terms(plan, choice.form)), log_target=choice.form.log_target, splitter=splitter
+    )
+
+
+def _scan_source(
+    source: Source, settings: Settings, scan: Scan, workers: Workers | None, folder: Path | None, progress: Progress
+) -> tuple[Source, Pass]:
+    cache = None
+    if folder and not (source.whole or scan.drop_duplicates):
+        reading = settings.model_dump(include={"sheet", "encoding", "separator", "header_line"})
+        cache = Cache(folder, json.dumps([scan.key(), source.names, reading]))
+    try:
+        return source, scan_pieces(source, source.pieces, scan, workers, cache, progress)
+    except SplitRow:
+        return _scan_source(source.unsplit(), settings, scan, workers, folder, progress)
+    finally:
+        if cache:
+            cache.trim()
+
+
+def _corrected(planner: Planner, plan: Plan, tally: Tally, partial: bool, attempt: int) -> Plan:
+    plan = planner.revised(plan, tally.profiles, partial).but(totals=plan.totals + tuple(tally.totals))
+    # A column on the edge between two kinds must not swing for ever.
+    return planner.with_kinds(plan, tally.sample[0], tally.profiles) if tally.used and attempt < 2 else plan
+
+
+def _sample_values(plan: Plan, tally: Tally) -> Values:
+    return read_columns(tally.sample[0], plan.columns, defaultdict(Profile))
+
+
+def _alike(proposed: Plan, plan: Plan, values: Values, attempt: int) -> bool:
+    """Whether the sample that the form was chosen on was like the whole source."""
+    if attempt:
+        return True
+    for name, column in plan.columns.items():
+        if isinstance(column, Number) and isinstance(before := proposed.columns[name], Number):
+            cells = numbers(values, name)
+            present = cells[~np.isnan(cells)]
+            if len(present) > 100 and abs(column.fill - before.fill) > 0.25 * present.std() + 1e-9 * abs(column.fill):
+                return False
+    return len(plan.telling) == len(proposed.telling)
+
+
+def _choose(
+    planner: Planner, plan: Plan, values: Values, complete: bool, previous: Form | None
+) -> tuple[Choice, Splitter]:
+    settings, source = planner.settings, planner.source
+    splitter = make_splitter(plan, values, complete)
+    asked = asked_form(plan, settings, values, source.column)
+    if not settings.searches:
+        return Choice(asked.but(extras=previous.extras) if previous and applies(previous, plan) else asked), splitter
+    entries = (entry.partition(":") for entry in settings.forbid)
+    forbidden = {(kind, name and name_key(source.column(name))) for kind, _, name in entries}
+    forbidden |= {("ridge", "")} if settings.penalty else set()
+
+    def allowed(kind: str, column: str) -> bool:
+        own = plan.columns[column].source if column else ""
+        return forbidden.isdisjoint({(kind, ""), (kind, name_key(own))})
+
+    return choose_form(plan, asked, values, splitter, complete, allowed, previous), splitter

@@ -1,0 +1,66 @@
+"""Stops a run whose rows cannot give a sound fit, and says why."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from downslope.cleaning.columns import Number
+from downslope.cleaning.plan import Plan
+from downslope.cleaning.rows import BAD_TARGET, CODED_TARGET, DUPLICATE, RAGGED
+from downslope.errors import InputError
+from downslope.scanning.tally import FILE, LINE, Tally
+from downslope.settings import Settings
+from downslope.sources.source import Source
+
+_REMEDIES = {
+    RAGGED: "Quote cells that hold the separator, or check --separator and --header-line.",
+    BAD_TARGET: "Check --target and --decimal.",
+    CODED_TARGET: "If the code is a real value, give --keep-codes.",
+}
+
+
+def check_usable(source: Source, settings: Settings, plan: Plan, tally: Tally) -> None:
+    name, label = plan.target.name, source.label
+    lost = tally.unused - tally.reasons[DUPLICATE]
+    profile = tally.profiles[name]
+    if not tally.used and not lost:
+        raise InputError(f"{label} has a header but no rows under it. Export it again with its data.")
+    if profile.forms["unreadable"] > max(tally.used, 0.8 * lost):
+        examples = ", ".join(f'"{text[:30]}"' for text, _ in profile.texts.most_common(3))
+        if not tally.used or lost > settings.max_dropped * (lost + tally.used):
+            raise InputError(
+                f'{label}: the target "{name}" is not numeric in most rows: it holds {examples}. '
+                "Choose a column of numbers with --target, or raise --max-dropped to fit the rows that have one."
+            )
+    if not tally.used or lost > settings.max_dropped * (lost + tally.used):
+        raise InputError(_most_rows_lost(source, name, tally, lost))
+    if tally.used < 2:
+        raise InputError(f"{label} has only one usable row, and a line needs at least two rows.")
+    if not plan.target.varies:
+        raise InputError(
+            f'{label}: the target "{name}" is {plan.target.low:g} in every row, so there is nothing to predict.'
+        )
+    for column in plan.columns.values():
+        needed = column is plan.group or settings.features or not plan.telling
+        if isinstance(column, Number) and column.date_order == "ambiguous" and needed:
+            raise InputError(ambiguous_date(column.name, tally) + " Give --date-order day-first or month-first.")
+
+
+def ambiguous_date(name: str, tally: Tally) -> str:
+    examples = tally.profiles[name].examples
+    if "day-first" in examples and "month-first" in examples:
+        return (
+            f'"{name}" mixes two orders of day and month, as in {examples["day-first"]} and {examples["month-first"]}.'
+        )
+    return f'Day and month cannot be told apart in "{name}", as in {examples["either"]}.'
+
+
+def _most_rows_lost(source: Source, target: str, tally: Tally, lost: int) -> str:
+    listed = pa.concat_tables(tally.dropped)
+    reason = max(set(listed["reason"].unique().to_pylist()) - {DUPLICATE}, key=tally.reasons.__getitem__)
+    first = listed.filter(pc.equal(listed["reason"], reason)).slice(0, 1).to_pylist()[0]
+    return (
+        f'{source.label}: {lost:,} of {lost + tally.used:,} rows would be dropped from a fit of "{target}". '
+        f"The main reason is that {reason if 'is' in reason.split() else 'they have ' + reason}, as on line "
+        f"{first[LINE]:,} of {source.files[first[FILE]].label}: {first['row'][:80]}. "
+        f"{_REMEDIES.get(reason, 'Check the export.')} To fit the remaining rows, give --max-dropped 1."
+    )

@@ -1,0 +1,82 @@
+"""Runs a function over partitions, on threads or on a Dask cluster, and yields the results in order."""
+
+import contextlib
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from downslope.errors import InputError
+
+_MOST_THREADS = 8  # each holds a block, so this bounds memory on a large machine
+
+
+@dataclass(frozen=True)
+class Workers:
+    submit: Callable[..., Any]  # returns a future
+    ahead: int  # how many results may wait, which keeps memory flat
+
+    def map(self, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+        waiting: deque[Any] = deque()
+        try:
+            for arguments in calls:
+                waiting.append(self.submit(function, *arguments))
+                if len(waiting) > self.ahead:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            for future in waiting:
+                future.cancel()
+
+
+def cores() -> int:
+    return min(_MOST_THREADS, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+@contextlib.contextmanager
+def threads(count: int | None = None) -> Iterator[Workers]:
+    count = count or cores()
+    with threadpool_limits(1), ThreadPoolExecutor(count) as pool:
+        yield Workers(pool.submit, count + 1)
+
+
+@contextlib.contextmanager
+def cluster(address: str) -> Iterator[Workers]:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("--dask needs Dask. Install Downslope with its extra: pip install '.[dask]'.") from None
+    with contextlib.ExitStack() as stack:
+        try:
+            if address == "local":
+                local = distributed.LocalCluster(
+                    n_workers=cores(), threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
+                )
+                address = stack.enter_context(local).scheduler_address
+            client = stack.enter_context(distributed.Client(address, timeout=10, set_as_default=False))
+            client.wait_for_workers(1, timeout=30)
+        except (OSError, ValueError):
+            raise InputError(
+                f"No Dask scheduler with workers answers at {address}. Start one, check the address, or drop --dask."
+            ) from None
+        try:
+            yield Workers(
+                lambda *call: client.submit(_on_worker, *call, pure=False), 2 * sum(client.nthreads().values())
+            )
+        except (distributed.KilledWorker, distributed.comm.CommClosedError, distributed.CancelledError) as error:
+            raise InputError(
+                f"The Dask cluster at {address} lost the work ({type(error).__name__}). Check that it is up, and that "
+                "its workers have enough memory and this version of Downslope."
+            ) from None
+
+
+def _on_worker(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except InputError as error:
+        raise InputError(f"On a Dask worker: {error} Every worker must see the source at the same path.") from None

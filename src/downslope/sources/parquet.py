@@ -1,0 +1,69 @@
+"""Reads Parquet files, a few row groups to a partition."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from downslope.addresses import is_url
+from downslope.sources.frames import BLOCK_ROWS, tidy
+from downslope.sources.header import unique_names
+from downslope.sources.partition import Block, Contents, Request
+from downslope.sources.storage import Stored
+
+
+@contextlib.contextmanager
+def _opened(file: Stored, encoded: list[str] | None = None) -> Iterator[pq.ParquetFile]:
+    # A small buffer reads page by page, so memory does not grow with the size of a row group.
+    with (
+        file.open() as stream,
+        pq.ParquetFile(
+            stream if is_url(file.address) else file.address,
+            read_dictionary=encoded,
+            buffer_size=2**16,
+            pre_buffer=False,
+        ) as parquet,
+    ):
+        yield parquet
+
+
+def open_parquet(file: Stored) -> Contents:
+    with _opened(file) as parquet:
+        schema, metadata = parquet.schema_arrow, parquet.metadata
+    names = unique_names(schema.names, file.label)
+    texts = tuple(field.name for field in schema if field.type in (pa.string(), pa.large_string()))
+    share = min(max(metadata.num_rows // 64, BLOCK_ROWS), 2**20)
+    partitions, first, rows = [], 0, 0
+    for group in range(metadata.num_row_groups):
+        rows += metadata.row_group(group).num_rows
+        last = group + 1 == metadata.num_row_groups
+        if rows >= share or last:
+            partitions.append(RowGroups(file, names, texts, range(first, group + 1), rows if last else None))
+            first, rows = group + 1, 0
+    return Contents(names, tuple(partitions), metadata.num_rows)
+
+
+@dataclass(frozen=True)
+class RowGroups:
+    file: Stored
+    names: tuple[str, ...]
+    texts: tuple[str, ...]  # read as dictionaries, so that each distinct text is handled once
+    groups: range
+    closing_row: int | None  # in the file's last partition, its number of rows
+
+    def blocks(self, request: Request) -> Iterator[Block]:
+        with _opened(self.file, list(self.texts)) as parquet:
+            stored = parquet.schema_arrow.names
+            wanted = [i for i, name in enumerate(self.names) if request.needed is None or name in request.needed]
+            if not wanted or len(set(stored)) < len(stored):
+                wanted = list(range(len(stored)))
+            columns = [stored[i] for i in wanted] if len(wanted) < len(stored) else None
+            size = min(request.rows or BLOCK_ROWS, BLOCK_ROWS, max(2**21 // len(wanted), 1024))
+            line = 0
+            for batch in parquet.iter_batches(size, row_groups=list(self.groups), columns=columns, use_threads=False):
+                table = pa.table([tidy(cells) for cells in batch.columns], names=[self.names[i] for i in wanted])
+                lines, line = np.arange(line + 1, line + len(table) + 1), line + len(table)
+                yield Block(table, lines, line, closes=line == self.closing_row)

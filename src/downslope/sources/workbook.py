@@ -1,0 +1,86 @@
+"""Reads Excel and OpenDocument workbooks."""
+
+import itertools
+import re
+import zipfile
+from collections.abc import Collection
+from dataclasses import replace
+from typing import IO, Any
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from downslope import limits
+from downslope.errors import InputError, suggestion
+from downslope.settings import Settings
+from downslope.sources.frames import from_values, held
+from downslope.sources.header import HEAD_ROWS, find_header, name_key, named
+from downslope.sources.partition import Contents
+from downslope.sources.storage import Stored
+
+
+def open_workbook(file: Stored, settings: Settings, hints: Collection[str]) -> Contents:
+    with file.open() as stream:
+        _check_size(file, stream)
+        book = CalamineWorkbook.from_filelike(stream)
+        names = _candidates(book, settings.sheet, file.label)
+        sheet = max((book.get_sheet_by_name(name) for name in names), key=lambda sheet: _merit(sheet, hints))
+        _check_cells(file, (sheet.total_height + 1) * (sheet.total_width + 1))
+        rows = sheet.to_python(skip_empty_area=False)
+    given = None if settings.header_line is None else settings.header_line - 1
+    head = [[_text(cell) for cell in row] for row in rows[: HEAD_ROWS + (given or 0)]]
+    header = find_header(head, hints, file.label, given)
+    body = rows[header.first_data_row :]
+    columns = [from_values([None if row[i] == "" else row[i] for row in body]) for i in range(len(header.names))]
+    contents = held(header.names, columns, file.label, header.first_data_row, header.row is not None)
+    guesses = [("There is no header" if header.row is None else f"The header is row {header.row + 1}", "--header-line")]
+    if len(names) > 1:
+        guesses.insert(0, (f'The table is on the sheet "{sheet.name}", one of {len(names)}', "--sheet"))
+    return replace(contents, units=header.units, guesses=tuple(guesses))
+
+
+def _text(cell: Any) -> str:
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def _candidates(book: CalamineWorkbook, wanted: str | None, label: str) -> list[str]:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if wanted is None:
+        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
+    if matches := [name for name in names if name_key(name) == name_key(wanted)]:
+        return matches[:1]
+    raise InputError(f'{label} has no sheet "{wanted}".{suggestion(wanted, names)} Its sheets are: {", ".join(names)}.')
+
+
+def _merit(sheet: Any, hints: Collection[str]) -> tuple[int, int]:
+    """The sheet with the table has the named columns side by side, and then the most cells."""
+    head = itertools.islice(sheet.iter_rows(), 100) if sheet.height else ()
+    return max((named(list(map(_text, row)), hints) for row in head), default=0), sheet.height * sheet.width
+
+
+def _check_size(file: Stored, stream: IO[bytes]) -> None:
+    """Refuses from the archive's directory and each sheet's stated extent, before anything is unpacked."""
+    size = file.size
+    if zipfile.is_zipfile(stream):
+        with zipfile.ZipFile(stream) as archive:
+            size = sum(entry.file_size for entry in archive.infolist())
+            for name in archive.namelist():
+                with archive.open(name) as part:
+                    extent = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', part.read(2048))
+                if extent:
+                    width = sum((letter - ord("A") + 1) * 26**i for i, letter in enumerate(reversed(extent[1])))
+                    _check_cells(file, width * int(extent[2]))
+    if size > limits.WORKBOOK_BYTES:
+        raise InputError(
+            f"{file.label} unpacks to {size / 2**20:,.0f} MB, and the limit for a workbook is "
+            f"{limits.WORKBOOK_BYTES // 2**20:,} MB. Save the sheet as CSV, which has no limit."
+        )
+    stream.seek(0)
+
+
+def _check_cells(file: Stored, cells: int) -> None:
+    if cells > limits.WORKBOOK_CELLS:
+        raise InputError(
+            f"{file.label} has a sheet that spans {cells:,} cells, and the limit is {limits.WORKBOOK_CELLS:,}. "
+            "Delete stray cells far from the table, or save the sheet as CSV, which has no limit."
+        )

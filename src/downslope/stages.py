@@ -1,0 +1,122 @@
+"""The pipeline's stages. The Prefect tasks, `--no-track` and `downslope.fit` all call these.
+
+Drawing libraries are imported by the stages that draw, so that `fit` does not wait for them.
+"""
+
+import contextlib
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from downslope.descent import training
+from downslope.descent.training import Fit
+from downslope.errors import DownslopeError, InputError
+from downslope.evaluation.assessment import assess
+from downslope.history.folder import JobFolder, claim_folder
+from downslope.history.review import Review, review
+from downslope.prediction.model import Model
+from downslope.scanning import workers
+from downslope.scanning.cache import cache_folder
+from downslope.scanning.planning import Draft, Scanned, confirm_plan, draft_plan
+from downslope.settings import Settings
+from downslope.sources.source import Source, open_source
+
+if TYPE_CHECKING:
+    from downslope.reporting.publishing import Published
+
+Progress = Callable[[str, float | None], None]  # what is going on, and what share of it is done
+
+
+def silent(activity: str, share: float | None) -> None:
+    """Shows no progress."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run's settings and surroundings. With no folder, nothing is written."""
+
+    settings: Settings
+    scratch: Path
+    folder: JobFolder | None = None
+    current: Model | None = None
+    progress: Progress = silent
+
+
+@contextlib.contextmanager
+def open_job(settings: Settings, progress: Progress = silent) -> Iterator[Job]:
+    """Waits for any other run of the job. A failure goes into the indexes, if the job has a name or a past."""
+    if not settings.source:
+        raise InputError("No source is given. Name a file, folder, glob or URL.")
+    with (
+        claim_folder(settings, lambda: progress("Waiting for another run of this job", None)) as folder,
+        tempfile.TemporaryDirectory(prefix="downslope-") as scratch,
+    ):
+        try:
+            yield Job(settings, Path(scratch), folder, folder.current_model(), progress)
+        except Exception as error:
+            if settings.name or folder.runs() or not isinstance(error, InputError):
+                from downslope.reporting.publishing import record_failure
+
+                record_failure(
+                    folder,
+                    str(error)
+                    if isinstance(error, DownslopeError)
+                    else f"A fault in Downslope: {type(error).__name__}.",
+                )
+            raise
+
+
+def load(job: Job, data: Any = None) -> Source:
+    job.progress("Loading", None)
+    settings = job.settings
+    hints = [name for name in (settings.target, *settings.features, *settings.exclude) if name]
+    return open_source(settings.source if data is None else data, settings, job.scratch, hints)
+
+
+def clean(job: Job, source: Source) -> Draft:
+    job.progress("Cleaning", None)
+    current = job.current if job.current and job.current.settings == job.settings.of_the_fit() else None
+    return draft_plan(source, job.settings, (current.plan, current.form) if current else None)
+
+
+def scale(job: Job, draft: Draft) -> Scanned:
+    job.progress("Scanning", None)
+    settings = job.settings
+    cache = None if settings.no_cache or job.folder is None else cache_folder()
+    pool = (
+        workers.cluster(settings.dask)
+        if settings.dask
+        else contextlib.nullcontext()
+        if draft.planner.source.whole
+        else workers.threads()
+    )
+    with pool as running:
+        return confirm_plan(draft, running, cache, lambda share: job.progress("Scanning", share))
+
+
+def train(job: Job, scanned: Scanned) -> Fit:
+    job.progress("Descending", None)
+    return training.train(scanned, job.settings)
+
+
+def evaluate(job: Job, fit: Fit) -> Review:
+    job.progress("Evaluating", None)
+    assert job.folder
+    return review(assess(fit), job.settings, job.folder, job.current)
+
+
+def plot(job: Job, reviewed: Review) -> dict[str, bytes]:
+    job.progress("Plotting", None)
+    from downslope.reporting.pictures import draw_pictures
+
+    return draw_pictures(reviewed)
+
+
+def report(job: Job, reviewed: Review, pictures: dict[str, bytes]) -> "Published":
+    job.progress("Writing the report", None)
+    from downslope.reporting.publishing import publish
+
+    assert job.folder
+    return publish(reviewed, pictures, job.folder)
