@@ -1,7 +1,5 @@
 """The stages chained without Prefect."""
 
-import tempfile
-from pathlib import Path
 from typing import Any
 
 from downslope import stages
@@ -19,8 +17,7 @@ def fit(data: Any, target: str | None = None, **settings: Any) -> Model:
     `settings` are the command's options, with underscores: `fit("cars.csv", "price", form="plain", min_r2=0.8)`.
     Raises InputError for bad data or settings, and TrainingError for a failed descent or gate.
     """
-    with tempfile.TemporaryDirectory(prefix="downslope-") as scratch:
-        job = stages.Job(make_settings({"target": target, **settings}), Path(scratch))
+    with stages.unrecorded(make_settings({"target": target, **settings})) as job:
         assessment = assess(stages.train(job, stages.scale(job, stages.clean(job, stages.load(job, data)))))
     if reasons := failures(assessment, job.settings, None):
         raise TrainingError(" ".join(reasons))

@@ -6,7 +6,7 @@ Drawing libraries are imported by the stages that draw, so that `fit` does not w
 import contextlib
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,16 +45,23 @@ class Job:
 
 
 @contextlib.contextmanager
+def unrecorded(settings: Settings) -> Iterator[Job]:
+    """A job with no history, which leaves nothing behind."""
+    with tempfile.TemporaryDirectory(prefix="downslope-") as scratch:
+        yield Job(settings, Path(scratch))
+
+
+@contextlib.contextmanager
 def open_job(settings: Settings, progress: Progress = silent) -> Iterator[Job]:
     """Waits for any other run of the job. A failure goes into the indexes, if the job has a name or a past."""
     if not settings.source:
         raise InputError("No source is given. Name a file, folder, glob or URL.")
     with (
         claim_folder(settings, lambda: progress("Waiting for another run of this job", None)) as folder,
-        tempfile.TemporaryDirectory(prefix="downslope-") as scratch,
+        unrecorded(settings) as job,
     ):
         try:
-            yield Job(settings, Path(scratch), folder, folder.current_model(), progress)
+            yield replace(job, folder=folder, current=folder.current_model(), progress=progress)
         except Exception as error:
             if settings.name or folder.runs() or not isinstance(error, InputError):
                 from downslope.reporting.publishing import record_failure

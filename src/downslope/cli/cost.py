@@ -1,7 +1,6 @@
 """`downslope cost`."""
 
 import json
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +26,7 @@ def main(options: dict[str, Any]) -> int:
     except ValueError as error:
         raise InputError(f"--theta: {error}.") from None
     settings = find_jobs(options.pop("source"), options | {"form": "plain"})[0]
-    with tempfile.TemporaryDirectory(prefix="downslope-") as scratch:
-        job = stages.Job(settings, Path(scratch))
+    with stages.unrecorded(settings) as job:
         guesses = try_guesses(pose(stages.scale(job, stages.clean(job, stages.load(job)))), settings, typed)
     if as_json:
         print(

@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from downslope.addresses import file_name, is_url
 from downslope.errors import InputError
@@ -40,10 +40,14 @@ def as_json(record: Record) -> bytes:
     return (json.dumps(record, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
 
 
+def _lock(reports: Path, name: str) -> BaseFileLock:
+    return FileLock(reports / ".work" / f"{name}.lock", thread_local=False)
+
+
 @contextlib.contextmanager
 def locked(reports: Path, name: str = "", waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
     """The system releases the lock when its holder dies. With no name, it guards what all jobs share."""
-    lock = FileLock(reports / ".work" / f"{name}.lock", thread_local=False)
+    lock = _lock(reports, name)
     with writing(reports):
         (reports / ".work").mkdir(parents=True, exist_ok=True)
         try:
@@ -168,6 +172,15 @@ def _free_name(reports: Path, settings: Settings, ids: tuple[str, ...]) -> str:
         if set(owners) & set(ids) or not (reports / name).exists():
             return name
         number += 1
+
+
+def is_running(settings: Settings) -> bool:
+    reports = Path(settings.reports).expanduser()
+    try:
+        with _lock(reports, _free_name(reports, settings, _source_ids(settings))).acquire(blocking=False):
+            return False
+    except OSError as error:  # a folder that cannot be written is for the run to report
+        return isinstance(error, Timeout)
 
 
 @contextlib.contextmanager

@@ -68,7 +68,9 @@ def _uniform(data: str, count: int) -> pa.Table | None:
     """Arrow's reading, which holds where every line is an object and each key keeps one type."""
     encoded = data.encode()
     try:
-        table = arrow_json.read_json(pa.BufferReader(encoded), arrow_json.ReadOptions(use_threads=False, block_size=len(encoded) + 1))
+        table = arrow_json.read_json(
+            pa.BufferReader(encoded), arrow_json.ReadOptions(use_threads=False, block_size=len(encoded) + 1)
+        )
     except pa.ArrowException:
         return None
     while any(pa.types.is_struct(field.type) for field in table.schema):

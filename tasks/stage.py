@@ -1,0 +1,60 @@
+"""What every task shares: how it is declared, and how its result travels."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, ParamSpec, TypeVar
+
+from prefect import Task, task
+from prefect.cache_policies import NO_CACHE
+
+from downslope.errors import TransientError
+from downslope.stages import Progress, silent
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Parcel(Generic[T]):
+    """Prefect walks through dataclasses and lists in a task's arguments. It cannot see into a parcel, and unlike
+    `quote` a parcel still draws the edge in the task graph."""
+
+    def __init__(self, content: T) -> None:
+        self.content = content
+
+
+@dataclass
+class Watcher:
+    """Lets the caller of the flow follow it, without adding to its parameters."""
+
+    progress: Progress = silent
+    finished_tasks: int = 0
+    results: list[dict[str, Any]] = field(default_factory=list)
+
+
+watcher: ContextVar[Watcher] = ContextVar("watcher")
+
+
+def _finished(*_: Any, **__: Any) -> None:
+    watcher.get(Watcher()).finished_tasks += 1
+
+
+def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
+    return isinstance(state.data, TransientError)
+
+
+def stage(retries: int = 0) -> Callable[[Callable[P, T]], Task[P, T]]:
+    """Prefect's cache would hash every input and store pickles, so it is off. Only a passing fault is retried."""
+
+    def declare(function: Callable[P, T]) -> Task[P, T]:
+        return task(
+            cache_policy=NO_CACHE,
+            persist_result=False,
+            retries=retries,
+            retry_delay_seconds=2,
+            retry_condition_fn=_may_pass,
+            on_completion=[_finished],
+            on_failure=[_finished],
+        )(function)
+
+    return declare
