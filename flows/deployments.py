@@ -65,7 +65,7 @@ def next_times(client: SyncPrefectClient, deployment: UUID, deadline: float) -> 
     while True:
         now = datetime.now().astimezone()
         runs = client.get_scheduled_flow_runs_for_deployments([deployment], now + timedelta(days=400))
-        times = sorted(
+        times: list[datetime] = sorted(
             run.expected_start_time.astimezone()
             for run in runs
             if run.expected_start_time and run.expected_start_time > now

@@ -27,8 +27,8 @@ class _ServedFlow(Flow[P, T]):
         token = watcher.set(watching)
         try:
             with connected() as server:
-                state = super().__call__(*args, return_state=True, **kwargs)  # type: ignore[call-overload]
-                if server:
+                state = super().__call__(*args, return_state=True, **kwargs)
+                if server and state.state_details.flow_run_id:
                     _await_records(state.state_details.flow_run_id, watching.finished_tasks)
         finally:
             watcher.reset(token)
@@ -48,7 +48,7 @@ def _run_name() -> str:
 
 def _await_records(run: UUID, tasks: int) -> None:
     """Task states reach the database a moment after the run ends, and the server is about to be stopped."""
-    APILogHandler.flush()
+    APILogHandler().flush()
     deadline = time.monotonic() + _PATIENCE
     with contextlib.suppress(httpx.HTTPError), get_client(sync_client=True) as client:
         while time.monotonic() < deadline:

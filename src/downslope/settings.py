@@ -12,7 +12,7 @@ from downslope.addresses import conceal
 from downslope.errors import InputError, suggestion
 
 MAX_ITERATIONS = 5_000_000
-CHOICES = ("log", "curve", "interaction", "words", "ridge")
+CHOICES = ("cap", "log", "curve", "interaction", "words", "ridge")
 # Settings are declared group by group; each entry names the first setting of its group.
 GROUPS = {
     "source": "What to fit",

@@ -150,7 +150,7 @@ class Category(Frozen):
         known = [level.key for level in self.levels]
         closed = strict and self.pooled is not None
         places = pc.index_in(labels.keys, pa.array([*known, *(self.pooled or ())], pa.string()))
-        codes = np.minimum(places.fill_null(self.other).to_numpy(), self.other).astype(np.int64)
+        codes: Integers = np.minimum(places.fill_null(self.other).to_numpy(), self.other).astype(np.int64)
         if closed:
             codes[places.is_null().to_numpy(zero_copy_only=False)] = self.unseen
         return codes[labels.places]

@@ -42,12 +42,12 @@ def decimal_mark(profile: Profile, habits: Habits, prior: Mark | None = None) ->
     unsure = forms[f"either:{written}"]
     if forms["point"] or forms["comma"]:
         mark: Mark = "comma" if forms["comma"] > forms["point"] else "point"
-        return mark, not unsure or forms[_OTHER[mark]] < 0.02 * forms[mark]
+        return mark, not unsure or forms[_OTHER[mark]] < 0.2 * forms[mark]
     if not unsure:
         return prior or "point", True
     # A program that writes 48.000 for 48 also writes 950.000; and money has no third decimal.
     mostly_round = 2 * forms[f"round:{written}"] > unsure
-    money = any(is_currency(form[5:].partition(" ")[0]) for form in forms if form.startswith("unit:"))
+    money = any(is_currency(form_unit(form)[0]) for form in forms if form.startswith("unit:"))
     if (forms["whole"] and mostly_round) or (money and (mostly_round or written == "comma")):
         return _OTHER[written], True
     proven = habits.majority("point", "comma")
@@ -71,17 +71,22 @@ def date_order(profile: Profile, habits: Habits) -> str:
     return habits.majority("day-first", "month-first") or ("ambiguous" if forms["either"] else "unknown")
 
 
+def form_unit(form: str) -> tuple[str, str]:
+    """The currency and the suffix of a profile's "unit:" form."""
+    currency, _, suffix = form.removeprefix("unit:").partition(" ")
+    return currency, suffix
+
+
 def units_seen(profile: Profile, multipliers: dict[str, float]) -> Counter[str]:
     seen = Counter[str]()
     for form, count in profile.forms.items():
         if form.startswith("unit:"):
-            currency, _, suffix = form[5:].partition(" ")
-            seen[split_unit(currency, suffix, multipliers)[0]] += count
+            seen[split_unit(*form_unit(form), multipliers)[0]] += count
     return seen
 
 
 def letter_multipliers(profile: Profile) -> dict[str, float]:
-    pairs = [form[5:].split(" ", 1) for form in profile.forms if form.startswith("unit:")]
+    pairs = [form_unit(form) for form in profile.forms if form.startswith("unit:")]
     currencies, suffixes = {pair[0] for pair in pairs} - {""}, {pair[1] for pair in pairs}
     credit = any(form.endswith(" cr") and profile.examples[form].endswith("CR") for form in profile.forms)
     if "dr" in suffixes or (credit and not ("₹" in currencies or "l" in suffixes or profile.forms["multiplier"])):

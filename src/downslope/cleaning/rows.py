@@ -103,7 +103,9 @@ def _totals(block: Block, plan: Plan, values: Values, has_target: Mask) -> Mask:
             continue
         places, texts = places[found], texts.filter(found)
         others = [labels(values, other)[places] for other in categories if other != name]
-        bare = np.all([as_mask(pc.equal(other.keys, ""))[other.places] for other in others] or [True], axis=0)
+        bare = np.ones(len(places), bool)
+        for other in others:
+            bare &= as_mask(pc.equal(other.keys, ""))[other.places]
         above = as_text(cells[: closing[0] if len(closing) else 0])
         last = np.isin(places, closing) & ~as_mask(pc.is_in(texts, above))
         sure = isinstance(plan.columns.get(name), Number) | as_mask(pc.match_substring_regex(texts, _SUBTOTAL))

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-_QUIET_SECONDS = 10  # between lines in a log
+_QUIET_SECONDS = 15  # between lines in a log
 
 
 @contextlib.contextmanager

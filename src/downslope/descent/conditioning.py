@@ -91,15 +91,19 @@ def _scaled_rows(problem: Problem, design: Design, places: Sequence[int]) -> Flo
     return np.column_stack([np.ones(design.rows), matrix]) if problem.intercept else matrix
 
 
+def _triangle(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def _from_rows(problem: Problem, known: dict[int, list[int]]) -> Basis:
     """The QR factor of the rows, block by block, which does not square the condition number."""
-    redundant = known | {int(term): [] for term in np.flatnonzero(problem.spread[:-1] == 0)}
+    redundant: dict[int, list[int]] = known | {int(term): [] for term in np.flatnonzero(problem.spread[:-1] == 0)}
     places = [term for term in range(len(problem.terms)) if term not in redundant]
-    root = np.zeros((len(places) + problem.intercept,) * 2)
+    root: Floats = np.zeros((len(places) + problem.intercept,) * 2)
     for design in problem.rows():
         weights = problem.scan.weights(design.values)
         matrix = _scaled_rows(problem, design, places) * (1 if weights is None else np.sqrt(weights)[:, None])
-        root = np.linalg.qr(np.vstack([matrix, root]), mode="r")
+        root = _triangle(np.vstack([matrix, root]))
     root = root[problem.intercept :, problem.intercept :] / np.sqrt(problem.moments.weight)
     column = 0
     while column < len(places):
@@ -109,7 +113,7 @@ def _from_rows(problem: Problem, known: dict[int, list[int]]) -> Basis:
         if weights is not None and abs(root[column, column]) <= _rounding(problem, places[: column + 1], weights):
             redundant[places[column]] = [places[i] for i in np.flatnonzero(np.abs(weights) > 1e-6)]
             del places[column]
-            root = np.linalg.qr(np.delete(root, column, axis=1), mode="r")
+            root = _triangle(np.delete(root, column, axis=1))
         else:
             column += 1
     return Basis(places, redundant, root * np.sign(np.diag(root))[:, None], True)

@@ -56,9 +56,9 @@ class Course:
             stiffness = 1 if settings.cost == "huber" else 1 / self.reach
             self.objective = RowCost(self.rows, self.loss, self.quadratic.curvature * stiffness)
             lowest = deque([lowest, *robust_steps(self.rows, self.loss, lowest, self.error_spread)], 1)[0]
-        self.goal = Goal(
-            lowest, self.objective.cost(lowest), self.quadratic.metric, self.spread, settings.cost == "mae"
-        )
+        bowl = None if settings.robust or self.quadratic.lasso is not None else self.quadratic.hessian
+        cost = self.objective.cost(lowest)
+        self.goal = Goal(lowest, cost, self.quadratic.metric, self.spread, settings.cost == "mae", bowl)
 
     @cached_property
     def rows(self) -> RowStore:

@@ -24,6 +24,11 @@ class Goal:
     metric: Floats
     spread: float
     flat: bool  # whether other points may have the same cost
+    bowl: Floats | None  # the Hessian of a squared cost, which gives the gap to more digits than a subtraction
+
+    def gap(self, point: Floats, cost: float) -> float:
+        away = point - self.point
+        return max(cost - self.cost if self.bowl is None else float(away @ self.bowl @ away) / 2, 0.0)
 
     def distance(self, point: Floats) -> float:
         away = (point - self.point) / self.spread
@@ -34,9 +39,10 @@ class Goal:
 
 
 class History:
-    def __init__(self, objective: Objective, start: Floats) -> None:
-        self.objective, self.point = objective, start
+    def __init__(self, objective: Objective, start: Floats, goal: Goal) -> None:
+        self.objective, self.point, self.goal = objective, start, goal
         self.costs, self.steps, self._path = array("d", [objective.cost(start)]), array("d", [0.0]), array("d")
+        self.gaps = array("d", [goal.gap(start, self.costs[0])])
         self._path.extend(start if len(start) <= DRAWN_SIZE else ())
 
     @property
@@ -50,22 +56,21 @@ class History:
     def record(self, point: Floats, cost: float | None = None) -> float:
         step, self.point = point - self.point, point
         self.costs.append(self.objective.cost(point) if cost is None else cost)
+        self.gaps.append(self.goal.gap(point, self.costs[-1]))
         self.steps.append(math.sqrt(step @ step))
         if self._path:
             self._path.extend(point.tolist())
         return self.costs[-1]
 
-    def follow(
-        self, points: Iterator[Floats], schedule: Schedule, limit: int, goal: Goal, tolerance: float | None
-    ) -> bool:
+    def follow(self, points: Iterator[Floats], schedule: Schedule, limit: int, tolerance: float | None) -> bool:
         """Takes up to `limit` iterations, or exactly so many with no `tolerance`. False if the cost ran away."""
-        ceiling = 1e12 * max(self.costs[0], goal.cost, self.objective.cost(np.zeros(len(self.point))))
+        ceiling = 1e12 * max(self.costs[0], self.goal.cost, self.objective.cost(np.zeros(len(self.point))))
         with np.errstate(over="ignore", invalid="ignore"):
             for point in itertools.islice(points, limit):
                 cost = self.record(point)
                 if not cost <= ceiling:
                     return False
-                if tolerance is not None and goal.reached(point, cost, tolerance):
+                if tolerance is not None and self.goal.reached(point, cost, tolerance):
                     break
                 schedule.observe(cost)
         return True

@@ -89,8 +89,8 @@ def _solve(gram: Floats, pull: Floats) -> Floats:
     """A fold may lack a level, or have fewer rows than terms; it then gets the smallest solution."""
     with contextlib.suppress(np.linalg.LinAlgError):
         if np.diag(np.linalg.cholesky(gram)).min(initial=1) > 1e-6:
-            return np.linalg.solve(gram, pull).astype(float)
-    return np.linalg.solve(gram + 1e-10 * np.eye(len(gram)), pull).astype(float)
+            return np.linalg.solve(gram, pull)
+    return np.linalg.solve(gram + 1e-10 * np.eye(len(gram)), pull)
 
 
 def soft_threshold(values: Floats, amounts: Floats) -> Floats:

@@ -77,11 +77,11 @@ def pose(scanned: Scanned) -> Problem:
     moves, features = [], []
     for column in plan.features:
         value, flag = (Factor(column=column.name),), (Factor(column=column.name, kind="missing"),)
-        if isinstance(column, Number) and column.flagged and column.anchor is not None:
+        if isinstance(column, Number) and column.flagged and (anchor := column.anchor) is not None:
             if column.name in bent:
-                column = column.but(fill=column.anchor)
+                column = column.but(fill=anchor)
             elif value in places and flag in places:
-                moves.append((places[value], places[flag], column.fill - column.anchor))
+                moves.append((places[value], places[flag], column.fill - anchor))
         features.append(column)
     plan = plan.but(features=tuple(features))
     folds = tuple(fold.shifted(moves) for fold in scanned.tally.folds)

@@ -43,7 +43,7 @@ class Fit:
     basis: Basis | None  # None under a penalty
     redundant: dict[str, list[str]]
     mean_square: float  # of the errors on the rows that were fitted
-    comparison: dict[str, Floats]
+    comparison: dict[str, Floats]  # each trial's gaps to the minimum
 
     @property
     def distance(self) -> float:
@@ -132,14 +132,14 @@ def _penalised_root(problem: Problem, penalty: Penalty | None, settings: Setting
     if settings.scale != "whiten" or not penalty:
         return None
     squares = penalty.strength * (penalty_units(problem) / problem.spread[:-1]) ** 2
-    return np.linalg.cholesky(problem.standardised()[:-1, :-1] + np.diag(squares + 1e-12)).T.astype(float)
+    return np.linalg.cholesky(problem.standardised()[:-1, :-1] + np.diag(squares + 1e-12)).T
 
 
 def _descend(course: Course, name: Optimizer, method: Method, goal: Goal) -> History:
     settings = course.settings
     textbook = settings.learning_rate is not None and settings.iterations is not None
     schedule = Schedule(settings.learning_rate or method.rate, None if textbook else method.patience)
-    history, limit = History(course.objective, course.start()), method.budget
+    history, limit = History(course.objective, course.start(), goal), method.budget
     if name == "auto" and course.quadratic.lasso is None:  # past this, whitened steps get there sooner
         limit = min(
             3_000,
@@ -147,7 +147,7 @@ def _descend(course: Course, name: Optimizer, method: Method, goal: Goal) -> His
             300 if settings.robust else limit,
         )
     limit, tolerance = (limit, method.tolerance) if settings.iterations is None else (settings.iterations, None)
-    steady = history.follow(method.steps(course.objective, history.point, schedule), schedule, limit, goal, tolerance)
+    steady = history.follow(method.steps(course.objective, history.point, schedule), schedule, limit, tolerance)
     if not steady or _running_away(course, name, history):
         works = float(f"{method.rate:.1e}"[0] + f"{method.rate:.1e}"[3:])
         advice = "" if settings.scale != "none" else ", or use --scale standard, which allows far larger steps"
@@ -228,7 +228,7 @@ def _compare(course: Course, goal: Goal) -> dict[str, Floats]:
     others: list[Optimizer] = ["batch", "momentum", "adam", "minibatch", "sgd"]
     runs += [(name, None) for name in (others if course.quadratic.lasso is None else others[:2])]
     for name, rate in runs:
-        method, history = course.method(name), History(course.objective, course.start())
+        method, history = course.method(name), History(course.objective, course.start(), goal)
         schedule = Schedule(rate or method.rate, None if rate else method.patience)
         on_rows = name in STOCHASTIC or course.settings.robust
         limit = (
@@ -236,6 +236,6 @@ def _compare(course: Course, goal: Goal) -> dict[str, Floats]:
             if on_rows
             else _COMPARED_ITERATIONS
         )
-        history.follow(method.steps(course.objective, history.point, schedule), schedule, limit, goal, None)
-        curves[f"rate {rate:g}" if rate else name] = np.array(history.costs)
+        history.follow(method.steps(course.objective, history.point, schedule), schedule, limit, None)
+        curves[f"rate {rate:g}" if rate else name] = np.array(history.gaps)
     return curves

@@ -6,8 +6,10 @@ import numpy as np
 
 from downslope.cleaning.columns import Number, numbers
 from downslope.cleaning.conventions import decimal_mark
+from downslope.cleaning.dates import as_date
 from downslope.cleaning.rows import CODED_TARGET, DUPLICATE, RAGGED
 from downslope.evaluation.finding import Finding, typed
+from downslope.features.candidates import fences
 from downslope.features.folds import row_hashes
 from downslope.scanning.planning import Scanned
 from downslope.scanning.refusals import ambiguous_date
@@ -25,6 +27,7 @@ def data_findings(scanned: Scanned, settings: Settings) -> Iterator[Finding]:
     yield from _duplicates(scanned)
     yield from _cap(scanned)
     yield from _zeros(scanned, columns)
+    yield from _wild_inputs(scanned, columns)
 
 
 def _ambiguities(scanned: Scanned, settings: Settings, columns: list[Number]) -> Iterator[Finding]:
@@ -113,10 +116,31 @@ def _zeros(scanned: Scanned, columns: list[Number]) -> Iterator[Finding]:
             cells = numbers(scanned.values, column.name)
             if len(np.unique(positive := cells[cells > 0])) > 10:
                 lowest, first, third = np.quantile(positive, [0.01, 0.25, 0.75])
-                names += [column.name] * bool(lowest > 1.5 * (third - first) > 0)
+                names += [column.name] * bool(
+                    lowest > 1.5 * (third - first) > 0 and positive.min() > 0.5 * (third - first)
+                )
     if names:
         yield Finding(
             "suspicious-zeros",
             f"Zero stands far below the other values of {listed(names)}. It was taken as a real value; if it means "
             f'"unknown" or "never", it bends θ. Then give --missing {typed(*(f"{name}:0" for name in names))}.',
+        )
+
+
+def _wild_inputs(scanned: Scanned, columns: list[Number]) -> Iterator[Finding]:
+    seen = []
+    for column in columns:
+        if column is not scanned.plan.target and column.varies:
+            cells = numbers(scanned.values, column.name)
+            low, high = fences(cells, 2)
+            if len(rows := np.flatnonzero((cells < low) | (cells > high))):
+                row = int(rows[np.abs(cells[rows] - np.nanmedian(cells)).argmax()])
+                value = as_date(cells[row]) if column.date_order else short(cells[row])
+                seen.append(f"{column.name} is {value} on {scanned.place_of(row)}")
+    if seen:
+        effect = "The model caps such values" if scanned.form.caps else "Such values pull θ toward themselves"
+        yield Finding(
+            "outliers",
+            f"Some inputs lie far from all the others: {listed(seen, 3)}. {effect}; no row was deleted. "
+            "Mend them in the source, or make them gaps with --missing COLUMN:VALUE.",
         )

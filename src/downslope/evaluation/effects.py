@@ -92,10 +92,10 @@ class _Probe:
 
     def change(self, words: str, difference: Floats) -> Change:
         size, inference = float(difference @ self.fit.line.slopes[self.places]), self.inference
-        margin = inference and inference.critical * float(
-            np.linalg.norm(difference @ inference.factor[1:][self.places])
-        )
-        return Change(words, size, margin)
+        if not inference:
+            return Change(words, size, None)
+        error = float(np.linalg.norm(difference @ inference.factor[1:][self.places]))
+        return Change(words, size, inference.critical * error)
 
 
 def _of_number(probe: _Probe, column: Number, strength: float) -> Effect | None:
@@ -111,18 +111,14 @@ def _of_number(probe: _Probe, column: Number, strength: float) -> Effect | None:
     low, high = next((span for span in spans if span[0] < span[1]), present[[0, -1]].tolist())
     show, unit = (as_date, "") if column.date_order else (short, f" {column.unit}" if column.unit else "")
     bar = sentence = probe.change(f"{show(high)}{unit} rather than {show(low)}", probe.at(high) - probe.at(low))
-    if all(map(is_straight, valued)):
+    if all(is_straight(tuple(factor.but(cap=None) for factor in term)) for term in valued):
         step = 1.0 if column.date_order else 10.0 ** math.floor(math.log10(high - low))
         words = "each year later" if column.date_order else f"each {short(step)}{unit} more"
         return Effect(column.name, strength, probe.change(words, probe.at(low + step) - probe.at(low)), (bar,), None)
     if len(valued) == 1 and valued[0][0].log == 0 and valued[0][0].at is None:
         sentence = probe.change("each 10% more", probe.at(1.1 * low) - probe.at(low))
-    grid = np.linspace(
-        *np.quantile(present, [0.01, 0.99])
-        if len(present) > 500 and low < high <= np.quantile(present, 0.99)
-        else present[[0, -1]],
-        41,
-    )
+    tail = len(present) // 100 if present[len(present) // 100] < present[-1 - len(present) // 100] else 0
+    grid = np.linspace(present[tail], present[-1 - tail], 41)
     middle = probe.at(float(present[len(present) // 2]))
     curve = np.array([probe.change("", probe.at(float(value)) - middle).size for value in grid])
     return Effect(column.name, strength, sentence, (bar,), (grid, curve))

@@ -13,8 +13,6 @@ from downslope.evaluation.finding import Finding, typed
 from downslope.evaluation.inference import Inference
 from downslope.evaluation.validation import Validation
 from downslope.features.terms import is_straight
-from downslope.scanning.planning import Scanned
-from downslope.scanning.tally import FILE, LINE
 from downslope.words import count, figure, listed, percent
 
 
@@ -25,13 +23,6 @@ class Residuals:
     fitted: Floats
     errors: Floats
     training_r2: float  # in the target's own units
-
-
-def place_of(scanned: Scanned, row: int) -> str:
-    """Where a row of the sample stands in the source."""
-    sample, files = scanned.tally.sample[0], scanned.source.files
-    line = f"line {sample[LINE][row].as_py():,}"
-    return line if len(files) == 1 else f"{files[sample[FILE][row].as_py()].label}, {line}"
 
 
 def fit_findings(
@@ -163,7 +154,7 @@ def _lone_rows(fit: Fit, inference: Inference | None, residuals: Residuals) -> I
     if len(errors) < 10 or fit.course.settings.robust:
         return
     if inference and len(rows := np.flatnonzero(inference.cooks > 1)):
-        places = [place_of(scanned, row) for row in rows[np.argsort(-inference.cooks[rows])].tolist()]
+        places = [scanned.place_of(row) for row in rows[np.argsort(-inference.cooks[rows])].tolist()]
         yield Finding(
             "influential",
             f"{count(len(rows), 'row')} alone {'moves' if len(rows) == 1 else 'move'} θ a long way (Cook's distance up to {figure(np.nanmax(inference.cooks), 2)}): "
@@ -176,6 +167,6 @@ def _lone_rows(fit: Fit, inference: Inference | None, residuals: Residuals) -> I
         yield Finding(
             "outliers",
             f"{count(len(far), 'row')}{'' if scanned.complete else ' of the sample'} {'lies' if len(far) == 1 else 'lie'} over ten typical errors from the fit, the "
-            f"furthest on {place_of(scanned, worst)} ({target} {figure(numbers(scanned.values, target)[worst])}). "
+            f"furthest on {scanned.place_of(worst)} ({target} {figure(numbers(scanned.values, target)[worst])}). "
             "No row was deleted. Check them, or give --cost huber.",
         )

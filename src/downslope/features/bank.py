@@ -1,5 +1,6 @@
 """Every candidate term on the sample, with its moments per fold, so that trying a form costs no pass over rows."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ class Bank:
             row /= 1.0 if is_indicator(term) else math.sqrt(row @ row / len(row)) or 1.0
         self.matrix[-2:] = target, safe_log(target)
         bounds = np.searchsorted(folds, np.arange(FOLDS + 1))
-        spans = [slice(start, end) for start, end in zip(bounds, bounds[1:], strict=False)]  # noqa: RUF007
+        spans = [slice(start, end) for start, end in itertools.pairwise(bounds)]
         parts = [
             Moments.of_rows(self.matrix[:, span], None if weights is None else self.weights[span]) for span in spans
         ]
@@ -66,14 +67,20 @@ class Bank:
         where = {term: place for place, term in enumerate(self.terms)}
         return tuple(where[term] for term in terms)
 
+    def everywhere(self, terms: Sequence[Term]) -> list[tuple[int, ...]]:
+        """The same terms for every fit."""
+        return [self.places(terms)] * len(self.fits)
+
     def _system(self, fit: Moments, chosen: Sequence[int], ridge: float) -> Floats:
-        system = fit.cross[np.ix_(chosen, chosen)]
+        system = fit.cross.take(chosen, 0).take(chosen, 1)
         system[np.diag_indices(len(chosen))] += ridge + _JITTER * fit.count
         return system
 
     def solve(self, fit: Moments, chosen: Sequence[int], ridge: float, log_target: bool) -> Floats:
         from scipy.linalg import cho_factor, cho_solve
 
+        if not chosen:
+            return np.zeros(0)
         factor = cho_factor(self._system(fit, chosen, ridge).T, overwrite_a=True, check_finite=False)
         theta: Floats = cho_solve(factor, fit.cross[chosen, log_target - 2], check_finite=False)
         return theta
@@ -110,8 +117,9 @@ class Bank:
             left -= explained.T @ explained
         return left
 
-    def swapped(self, trial: Trial, swaps: Mapping[int, int]) -> list[list[int]]:
-        """For each fit, the trial's terms with each one in `swaps` replaced where its twin fits clearly better."""
+    def swapped(self, trial: Trial, twins: Mapping[Term, Term]) -> list[list[int]]:
+        """For each fit, the trial's terms with each one replaced where its twin fits clearly better."""
+        swaps = dict(zip(self.places(list(twins)), self.places(list(twins.values())), strict=True))
         results = []
         for fit, chosen in zip(self.fits, trial.chosen, strict=True):
             fixed, pool = [place for place in chosen if place not in swaps], [*swaps, *swaps.values()]

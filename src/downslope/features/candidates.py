@@ -1,16 +1,18 @@
 """What the search may add to the plain model: logarithms, words, bends and products."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers
 from downslope.cleaning.levels import spaced_words
 from downslope.cleaning.plan import Plan
 from downslope.cleaning.pooling import MANY_LEVELS
-from downslope.features.form import Form, hinges, round_within, value_factor
+from downslope.features.form import Form, hinges, round_within
 from downslope.features.terms import Factor, Term
 
 Allowed = Callable[[str, str], bool]  # whether a kind of choice may touch a column
@@ -52,15 +54,37 @@ def common_words(plan: Plan, values: Values, allowed: Allowed) -> dict[str, tupl
     return found
 
 
+def fences(cells: Floats, margin: float) -> tuple[float, float]:
+    """Beyond these a value is wild: `margin` times the span of the bulk away from it, on a log scale too."""
+    ordered = np.sort(cells[~np.isnan(cells)])
+    trim = max(1, len(ordered) // 100)
+    if len(ordered) < 20 or (low := ordered[trim]) == (high := ordered[-1 - trim]):
+        return -math.inf, math.inf
+    reach = margin * (high - low)
+    if low >= 0:  # a long tail of large values is usual in such a column
+        base = ordered[trim:][ordered[trim:] > 0]
+        ratio = min(high / base[len(base) // 10], 1e3)
+        return float(low - reach), float(max(high + reach, high * ratio**margin))
+    return float(low - reach), float(high + reach)
+
+
+def wild_columns(plan: Plan, values: Values, allowed: Allowed) -> dict[str, tuple[float, float]]:
+    """Columns with a few values far from the rest, such as a year typed as 150000, and the range of the rest."""
+    caps = {}
+    for column in plan.telling:
+        if isinstance(column, Number) and column.varies and allowed("cap", column.name):
+            cells = numbers(values, column.name)
+            low, high = fences(cells, 1)
+            if ((cells < low) | (cells > high)).any():
+                tame = cells[(cells >= low) & (cells <= high)]
+                caps[column.name] = float(tame.min()), float(tame.max())
+    return caps
+
+
 def bends_and_products(
-    plan: Plan,
-    form: Form,
-    values: Values,
-    skews: Mapping[str, float],
-    strength: Mapping[Factor, float],
-    allowed: Allowed,
+    plan: Plan, form: Form, values: Values, strength: Mapping[Factor, float], allowed: Allowed
 ) -> list[Term]:
-    """Among the factors with the strongest effects. A skewed column bends and multiplies by its logarithm."""
+    """Among the factors with the strongest effects, each on the scale on which it is given."""
     rows = len(numbers(values, plan.target.name))
     bends: list[Term] = []
     sides: list[Factor] = []
@@ -69,10 +93,9 @@ def bends_and_products(
         name, column = factor.column, plan.columns[factor.column]
         if isinstance(column, Number) and factor.kind == "value":
             cells = numbers(values, name)
-            present = np.sort(cells[~np.isnan(cells)])
+            present = np.sort(np.clip(cells[~np.isnan(cells)], *factor.cap or (-np.inf, np.inf)))
             if not len(present):
                 continue
-            factor = value_factor(column, name in form.logs or (skews.get(name, 0) > 1 and allowed("log", name)))
             if allowed("curve", name) and (bent := bent + 1) <= _BENT_COLUMNS:
                 bends += hinges(factor, present, 2 if rows < 200 else 4 if rows < 1000 else 7)
             factor = factor.but(at=round_within(present[len(present) // 2], present))

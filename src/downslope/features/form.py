@@ -27,6 +27,7 @@ class Gain(Frozen):
 class Form(Frozen):
     intercept: bool = True
     log_target: bool = False
+    caps: dict[str, tuple[float, float]] = Field(default_factory=dict)  # columns whose wild values are held in
     logs: tuple[str, ...] = ()  # columns that enter by their logarithm
     degree: int = Field(1, ge=1, le=20)
     words: dict[str, tuple[str, ...]] = Field(default_factory=dict)
@@ -39,7 +40,7 @@ class Form(Frozen):
     @property
     def bounded(self) -> bool:
         """Whether a wild input could give an absurd prediction."""
-        return bool(self.log_target or self.logs or self.extras or self.embedded)
+        return bool(self.log_target or self.caps or self.logs or self.extras or self.embedded)
 
     @property
     def searched(self) -> bool:
@@ -50,8 +51,9 @@ class Form(Frozen):
         return self.but(gains=()) == other.but(gains=())
 
 
-def value_factor(column: Number, logged: bool) -> Factor:
-    return Factor(column=column.name, log=(0 if column.low > 0 else 1) if logged else None)
+def value_factor(column: Number, logged: bool, form: Form | None = None) -> Factor:
+    cap = form.caps.get(column.name) if form else None
+    return Factor(column=column.name, cap=cap, log=(0 if column.low > 0 else 1) if logged else None)
 
 
 def all_terms(plan: Plan, form: Form) -> list[Term]:
@@ -92,7 +94,7 @@ def _own_factors(column: Number | Category, form: Form) -> Iterator[Factor]:
         yield from (Factor(column=name, kind="word", text=word) for word in form.words.get(name, ()))
     elif column.part != "embedded" or name in form.embedded:
         if column.varies or (column.low == column.high != 0 and not form.intercept):
-            value = value_factor(column, name in form.logs)
+            value = value_factor(column, name in form.logs, form)
             yield from (value.but(power=power) for power in range(1, form.degree + 1))
         if column.flagged:
             yield Factor(column=name, kind="missing")

@@ -13,7 +13,7 @@ from downslope.arrays import Floats
 from downslope.cleaning.columns import Number, Values, numbers, take
 from downslope.cleaning.plan import Plan
 from downslope.features.bank import Bank, Trial
-from downslope.features.candidates import Allowed, bends_and_products, common_words, skewness
+from downslope.features.candidates import Allowed, bends_and_products, common_words, skewness, wild_columns
 from downslope.features.folds import Splitter, row_hashes
 from downslope.features.form import Form, Gain, all_terms, applies, value_factor, without_references
 from downslope.features.terms import Design, Factor, Term
@@ -22,7 +22,9 @@ _RIDGES = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
 _EXTRAS = (3, 8, 16, 24)
 _MOST_TERMS = 1_200
 _MOST_CELLS = 12_000_000
-_PARTIAL_ROWS = 25_000
+_PARTIAL_ROWS = 12_000
+
+Path = list[tuple[str, Trial]]  # the steps that each helped, by name
 
 
 @dataclass(frozen=True)
@@ -45,15 +47,13 @@ def choose_form(
     if rows < 4 or width > _MOST_TERMS or (not complete and rows < 5 * width):
         return Choice(asked)
     search = _Search(plan, asked, values, splitter, complete, allowed)
-    if not (search.base or search.text):
+    if not (found := search.run()):
         return Choice(asked)
-    form, trial = search.run()
-    if trial is None:
-        return Choice(asked)
-    if previous and not previous.same_as(form) and applies(previous, plan) and (old := search.score(previous)):
+    form, trial = found
+    old = search.score(previous) if previous and not previous.same_as(form) and applies(previous, plan) else None
+    if previous and old and not search.clearly_better(trial, old):
         # The old form was picked on much the same rows, so its own score flatters it: report the worse of the two.
-        if not search.clearly_better(trial, old):
-            form, trial = previous, max(trial, old, key=lambda each: each.error)
+        form, trial = previous, max(trial, old, key=lambda each: each.error)
     if form.same_as(asked) or len(search.order) < rows or not complete:
         return Choice(form, kept=form is previous)
     predictions = np.empty(rows)
@@ -66,42 +66,37 @@ class _Search:
         self, plan: Plan, asked: Form, values: Values, splitter: Splitter, complete: bool, allowed: Allowed
     ) -> None:
         self.plan, self.asked, self.splitter, self.complete, self.allowed = plan, asked, splitter, complete, allowed
-        self.base = fitted_terms(plan, asked)
+        width = len(fitted_terms(plan, asked))
         self.words = common_words(plan, values, allowed)
-        while self.words and len(self.base) + sum(map(len, self.words.values())) > _MOST_TERMS:
+        while self.words and width + sum(map(len, self.words.values())) > _MOST_TERMS:
             self.words.popitem()
         parts = [column for column in plan.features if isinstance(column, Number) and column.part == "embedded"]
         self.embedded = tuple(column.name for column in parts if allowed("words", column.source))
-        known = set(self.base)
-        self.text = [
-            t for t in fitted_terms(plan, asked.but(words=self.words, embedded=self.embedded)) if t not in known
-        ]
         hashes = row_hashes(plan, values)
         folds = splitter.folds(plan, values, hashes)
-        most = min(_MOST_CELLS // (len(self.base) + len(self.text) + 200), len(folds) if complete else _PARTIAL_ROWS)
+        most = min(
+            _MOST_CELLS // (width + sum(map(len, self.words.values())) + 200), len(folds) if complete else _PARTIAL_ROWS
+        )
         drawn = np.argsort(hashes << np.uint64(32), kind="stable")[:most]
         self.order = drawn[np.argsort(folds[drawn], kind="stable")]
         self.folds, self.values = folds[self.order], take(values, self.order)
         self.distinct = len(np.unique(hashes[drawn]))
         self.design = Design(plan.columns, self.values, len(self.order))
-        self.skews = skewness(plan, self.values)
+        self.target = numbers(self.values, plan.target.name)
 
     def bank(self, terms: Sequence[Term]) -> Bank:
         weights = numbers(self.values, self.plan.weights.name) if self.plan.weights else None
-        return Bank(
-            self.design, terms, numbers(self.values, self.plan.target.name), weights, self.folds, self.splitter.splits
-        )
+        return Bank(self.design, terms, self.target, weights, self.folds, self.splitter.splits)
 
     def score(self, form: Form) -> Trial | None:
-        if not (terms := fitted_terms(self.plan, form)):
-            return None
+        terms = fitted_terms(self.plan, form)
         bank = self.bank(terms)
-        return bank.trial(form.log_target, form.ridge, [range(len(terms))] * len(bank.fits))
+        return bank.trial(form.log_target, form.ridge, bank.everywhere(terms)) if bank.tests else None
 
     def better(self, new: Trial, old: Trial, share: float = 0.005, errors: float = 1.0) -> bool:
         """Whether the gain is at least `share`, and at least so many standard errors of the paired differences."""
         gains = old.errors - new.errors
-        if len(gains) < 2 or gains.mean() < share * old.error:
+        if len(gains) < 2 or gains.mean() <= share * old.error:
             return False
         # One wild miss of the old model would otherwise swell the standard error as much as the gain.
         reach = np.quantile(np.abs(gains), 0.98)
@@ -113,69 +108,83 @@ class _Search:
     def clearly_better(self, new: Trial, old: Trial) -> bool:
         return self.better(new, old, 0.05, 2) or self.better(new, old, 0.02, 4)
 
-    def run(self) -> tuple[Form, Trial | None]:
-        plan, asked = self.plan, self.asked
+    def run(self) -> tuple[Form, Trial] | None:
+        asked = self.asked
+        if not (plain := self.score(asked)) or plain.error <= 1e-6 * self.target.std():
+            return None
+        form, opening = asked, [("plain", plain)]
+        if caps := wild_columns(self.plan, self.values, self.allowed):
+            capped = self.score(asked.but(caps=caps))
+            if capped and capped.error < 0.99 * plain.error:
+                form, opening = asked.but(caps=caps), [*opening, ("caps", capped)]
+        ends = self._explore(form)
+        chosen, path = ends[-1] if self.better(ends[-1][1][-1][1], ends[0][1][-1][1], 0.01) else ends[0]
+        best = path[-1][1]
+        steps = [*opening, *path[best.log_target == asked.log_target :]]
+        gains = tuple(Gain(choice=step, error=trial.error) for step, trial in steps)
+        # On a part of the rows a penalty helps more than it will on all of them, so there it is no reason to leave.
+        rival = plain if self.complete or form.caps else dict(ends[0][1]).get("ridge", plain)
+        crowded = len(best.chosen[-1]) > 0.7 * self.distinct and best.ridge > 0 and self.complete
+        if self.clearly_better(best, rival) or (crowded and best.error < plain.error):
+            return chosen.but(gains=gains), best
+        return asked.but(gains=gains[:1] + tuple(gain.but(choice="declined") for gain in gains[1:][-1:])), plain
+
+    def _explore(self, form: Form) -> list[tuple[Form, Path]]:
+        """For each scale of the target, the best form on it and the way there."""
+        plan = self.plan
+        base = fitted_terms(plan, form)
+        known = set(base)
+        text = [
+            term for term in fitted_terms(plan, form.but(words=self.words, embedded=self.embedded)) if term not in known
+        ]
+        skews = skewness(plan, self.values)
         twins: dict[Term, Term] = {
-            (Factor(column=name),): (value_factor(column, True),)
-            for name in sorted(self.skews, key=lambda name: -self.skews[name])[:40]
-            if self.skews[name] > 0.5 and self.allowed("log", name) and name not in asked.logs
+            (value_factor(column, False, form),): (value_factor(column, True, form),)
+            for name in sorted(skews, key=lambda name: -skews[name])[:40]
+            if skews[name] > 0.5 and self.allowed("log", name) and name not in form.logs
             if isinstance(column := plan.columns[name], Number)
         }
         may_log = plan.target.low > 0 and self.allowed("log", plan.target.name)
-        scales = [True] if asked.log_target else [False, True] if may_log else [False]
-        extras = bends_and_products(plan, asked, self.values, self.skews, self._strengths(scales[-1]), self.allowed)
-        bank = self.bank([*self.base, *self.text, *twins.values(), *extras * (self.distinct >= 25)])
-        if not bank.tests:
-            return asked, None
-        start = [bank.places(self.base)] * len(bank.fits)
-        plain = bank.trial(asked.log_target, 0.0, start)
-        if plain.error <= 1e-6 * bank.target.std():
-            return asked, plain
-        swaps = dict(zip(bank.places(list(twins)), bank.places(list(twins.values())), strict=True))
-        first_extra = len(self.base) + len(self.text) + len(twins)
-        paths = [
-            self._improve(bank, plain if log == asked.log_target else bank.trial(log, 0.0, start), swaps, first_extra)
-            for log in scales
-        ]
-        path = paths[-1] if self.better(paths[-1][-1][1], paths[0][-1][1], 0.01) else paths[0]
-        best = path[-1][1]
-        # On a part of the rows a penalty helps more than it will on all of them, so there it is no reason to leave.
-        rival = plain if self.complete else next((t for step, t in paths[0] if step == "ridge"), plain)
-        steps = [("plain", plain), *path[best.log_target == asked.log_target :]]
-        gains = tuple(Gain(choice=step, error=trial.error) for step, trial in steps)
-        crowded = len(self.base) > 0.7 * self.distinct and best.ridge > 0 and self.complete
-        if not (self.clearly_better(best, rival) or crowded):
-            return asked.but(gains=gains[:1] + tuple(gain.but(choice="declined") for gain in gains[1:][-1:])), plain
-        final = set(best.chosen[-1])
-        with_text = bool(final & set(bank.places(self.text)))
-        return asked.but(
-            log_target=best.log_target,
-            logs=asked.logs + tuple(bank.terms[place][0].column for place in swaps.values() if place in final),
-            words=self.words if with_text else {},
-            embedded=self.embedded if with_text else (),
-            extras=asked.extras + tuple(bank.terms[place] for place in sorted(final) if place >= first_extra),
-            ridge=best.ridge,
-            gains=gains,
-        ), best
+        scales = [True] if form.log_target else [False, True] if may_log else [False]
+        extras = []
+        if base and self.distinct >= 25:
+            extras = bends_and_products(plan, form, self.values, self._strengths(base, twins, scales), self.allowed)
+        bank = self.bank([*base, *text, *twins.values(), *extras])
+        ends = []
+        for log in scales:
+            path = self._improve(bank, bank.trial(log, 0.0, bank.everywhere(base)), twins, text, extras)
+            best = path[-1][1]
+            final = {bank.terms[place] for place in best.chosen[-1]}
+            end = form.but(
+                log_target=log,
+                logs=form.logs + tuple(twin[0].column for twin in twins.values() if twin in final),
+                extras=form.extras + tuple(term for term in extras if term in final),
+                ridge=best.ridge,
+            )
+            ends.append((end.but(words=self.words, embedded=self.embedded) if "words" in dict(path) else end, path))
+        return ends
 
-    def _strengths(self, log_target: bool) -> dict[Factor, float]:
-        """Each plain factor's effect per standard deviation, in a lightly penalised fit."""
-        if not self.base:
-            return {}
-        bank = self.bank(self.base)
-        everything = bank.fits[-1]
-        effects = (
-            bank.solve(everything, range(len(self.base)), 0.02 * everything.count, log_target)
-            * everything.deviation[:-2]
-        )
-        return {term[0]: abs(effect) for term, effect in zip(self.base, effects, strict=True) if len(term) == 1}
+    def _strengths(self, base: list[Term], twins: dict[Term, Term], scales: list[bool]) -> dict[Factor, float]:
+        """Each factor's effect per standard deviation, in a lightly penalised fit with the logarithms that help."""
+        bank = self.bank([*base, *twins.values()])
+        fit, trials = bank.fits[-1], []
+        for log in scales:
+            trial = bank.trial(log, 1.0, bank.everywhere(base))
+            trials.append(bank.trial(log, 1.0, bank.swapped(trial, twins)) if twins else trial)
+        best = min(trials, key=lambda trial: trial.error)
+        places = list(best.chosen[-1])
+        effects = np.abs(bank.solve(fit, places, 0.02 * fit.count, best.log_target)) * fit.deviation[places]
+        return {
+            bank.terms[place][0]: effect
+            for place, effect in zip(places, effects, strict=True)
+            if len(bank.terms[place]) == 1
+        }
 
-    def _improve(self, bank: Bank, start: Trial, swaps: dict[int, int], first_extra: int) -> list[tuple[str, Trial]]:
-        """The steps that each help, from one scale of the target."""
+    def _improve(self, bank: Bank, start: Trial, twins: dict[Term, Term], text: list[Term], extras: list[Term]) -> Path:
         log, path = start.log_target, [("log target", start)]
 
-        def offer(step: str, trial: Trial) -> None:
-            if self.better(trial, path[-1][1]):
+        def offer(step: str, trial: Trial, share: float = 0.005, errors: float = 1.0) -> None:
+            if self.better(trial, path[-1][1], share, errors):
                 path.append((step, trial))
 
         def tuned(chosen: Sequence[Sequence[int]]) -> Trial:
@@ -187,19 +196,19 @@ class _Search:
                     break
             return min(trials, key=lambda trial: trial.error)
 
-        if len(self.base) > 1:
+        if len(start.chosen[-1]) > 1:
             offer("ridge", tuned(start.chosen))
-        if swaps:
-            offer("logs", bank.trial(log, path[-1][1].ridge, bank.swapped(path[-1][1], swaps)))
-        if self.text:
-            offer("words", tuned([(*chosen, *bank.places(self.text)) for chosen in path[-1][1].chosen]))
-        if candidates := range(first_extra, len(bank.terms)):
+        if twins:  # a logarithm replaces a term and adds none, so any gain will do
+            offer("logs", bank.trial(log, path[-1][1].ridge, bank.swapped(path[-1][1], twins)), 1e-6, 0)
+        if text:
+            offer("words", tuned([(*chosen, *bank.places(text)) for chosen in path[-1][1].chosen]))
+        if extras:
             before = best = path[-1][1]
-            picks = bank.forward(before, candidates, min(_EXTRAS[-1], self.distinct // 12))
+            picks = bank.forward(before, bank.places(extras), min(_EXTRAS[-1], self.distinct // 12))
             for count in sorted({min(count, len(picks[-1])) for count in _EXTRAS} - {0}):
                 trial = bank.trial(
                     log, before.ridge, [(*own, *new[:count]) for own, new in zip(before.chosen, picks, strict=True)]
                 )
-                best = trial if self.better(trial, best) else best
+                best = trial if self.better(trial, best, 0.01) else best
             offer("extras", best)
         return path

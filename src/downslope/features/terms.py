@@ -17,11 +17,12 @@ Columns = Mapping[str, Number | Category]
 
 
 class Factor(Frozen):
-    """A function of one column. A value goes through its logarithm, `at`, `hinge` and `power`, in that order."""
+    """A function of one column. A value goes through `cap`, `log`, `at`, `hinge` and `power`, in that order."""
 
     column: str
     kind: Literal["value", "missing", "level", "other", "word"] = "value"
     text: str = ""  # a level's key, or the word
+    cap: tuple[float, float] | None = None  # wild values are held to these
     log: Literal[0, 1] | None = None  # what is added before the logarithm is taken
     at: float | None = None  # the value at which the factor is zero
     hinge: bool = False  # zero below `at` too
@@ -40,7 +41,7 @@ class Factor(Frozen):
             return f"{self.column}={'(other)' if self.kind == 'other' else column.levels[self.code(column)].label}"
         if self.kind == "missing":
             return f"missing({self.column})"
-        inner = f"1+{self.column}" if self.log else self.column
+        inner = "1+" * (self.log or 0) + (f"capped({self.column})" if self.cap else self.column)
         if self.log is None:
             name = inner if self.at is None else f"{inner}{-self.at:+.12g}"
         else:
@@ -152,6 +153,8 @@ class Design:
 
 
 def transformed(factor: Factor, values: Floats) -> Floats:
+    if factor.cap:
+        values = np.clip(values, *factor.cap)
     if factor.log is not None:
         values = safe_log(values + factor.log)
     if factor.at is not None:

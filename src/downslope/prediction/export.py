@@ -179,6 +179,8 @@ def _factor(writer: _Sql, equation: Equation, factor: Factor) -> str:
     if bounds := equation.bounds(column):
         value = writer.between(value, *bounds)
     value = writer.choose(writer.is_blank(cell), writer.number(column.fill), value)
+    if factor.cap:
+        value = writer.between(value, *factor.cap)
     if factor.log is not None:
         value = f"LN({value}{'+1' * factor.log})"
     if factor.at is not None:

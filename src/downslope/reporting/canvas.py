@@ -143,7 +143,7 @@ def panels(
 
 
 def describe(axes: Axes, title: str, x: str, y: str) -> None:
-    box, (width, height) = axes.get_position(), axes.figure.bbox.size / axes.figure.dpi
+    box, (width, height) = axes.get_position(), np.array(axes.figure.bbox.size) / axes.figure.dpi
     across, up = int(box.width * width * 12) + 4, int(box.height * height * 13) + 4
     axes.set_title(label(title, across))
     axes.set_xlabel(label(x, across))

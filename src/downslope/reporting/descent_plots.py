@@ -35,7 +35,8 @@ def thinned(count: int, most: int = 600) -> Integers:
 
 
 def _along_iterations(axes: Axes, at: Integers, values: Floats, **style: Any) -> None:
-    axes.plot(at, values, **{"color": BLUE, "marker": "o" if len(at) <= 40 else "", "markersize": 3.5} | style)
+    style = {"color": BLUE, "marker": "o" if len(at) <= 40 else "", "markersize": 3.5} | style
+    axes.plot(at, values, **style)
     numbered(axes.xaxis, integer=True)
 
 
@@ -43,9 +44,10 @@ def _unit(fit: Fit) -> str:
     return "epoch" if fit.optimizer in ("minibatch", "sgd") else "iteration"
 
 
-def _gaps(fit: Fit, costs: Floats) -> Floats:
-    """Held above rounding, which a log axis would show as noise."""
-    return np.maximum(costs - fit.goal.cost, max(1e-14 * fit.goal.cost, 1e-16 * fit.history.costs[0], 1e-300))
+def _above_zero(gaps: Floats) -> Floats:
+    """For a log axis: a gap of zero is drawn just under the smallest that could be measured."""
+    gaps = gaps[np.isfinite(gaps)]
+    return np.maximum(gaps, max(gaps[gaps > 0].min(initial=gaps[0] or 1) / 10, 1e-30 * gaps[0]))
 
 
 def cost_history(fit: Fit) -> Figure:
@@ -55,8 +57,14 @@ def cost_history(fit: Fit) -> Figure:
     _along_iterations(left, at, costs)
     left.axhline(fit.goal.cost, color=ORANGE, linestyle="--", linewidth=1, label="minimum")
     left.legend(loc="upper right")
-    describe(left, "Cost", _unit(fit), f"J ({fit.course.settings.cost})")
-    _along_iterations(right, at, _gaps(fit, costs))
+    # Where the cost has all but fallen in the first twentieth of the run, a plain axis would show only a corner.
+    if steep := len(at) > 40 and fit.history.gaps[fit.history.iterations // 20] < 0.01 * fit.history.gaps[0]:
+        left.set_xscale("symlog", linthresh=1, linscale=0.3)
+        left.set_xlim(-0.3, 1.2 * at[-1])
+        left.xaxis.set_major_formatter("{x:,.0f}")
+        left.minorticks_off()
+    describe(left, "Cost", _unit(fit) + " (log scale)" * steep, f"J ({fit.course.settings.cost})")
+    _along_iterations(right, at, _above_zero(np.array(fit.history.gaps))[at])
     logarithmic(right, "y")
     describe(right, "Gap to the minimum", _unit(fit), "J − minimum (log scale)")
     return figure
@@ -140,16 +148,12 @@ def cost_bowl(fit: Fit) -> Figure:
 def comparison(fit: Fit) -> Figure:
     figure, cells = panels(2, height=3.6)
     for axes, title, rates in zip(cells, ("Learning rates (batch)", "Optimisers"), (True, False), strict=True):
-        curves = {name: costs for name, costs in fit.comparison.items() if name.startswith("rate") == rates}
-        for (name, costs), colour, dashes in zip(curves.items(), PALETTE, ("-", "--", "-.", ":", "-"), strict=False):
-            finite = costs[np.isfinite(costs)]
-            _along_iterations(
-                axes, np.arange(len(finite)), _gaps(fit, finite), color=colour, linestyle=dashes, marker="", label=name
-            )
-        axes.set_ylim(
-            0.3 * min(_gaps(fit, costs[np.isfinite(costs)]).min() for costs in curves.values()),
-            1e6 * _gaps(fit, np.array(fit.history.costs[:1]))[0],
-        )
+        curves = {name: _above_zero(gaps) for name, gaps in fit.comparison.items() if name.startswith("rate") == rates}
+        for (name, gaps), colour, dashes in zip(curves.items(), PALETTE, ("-", "--", "-.", ":", "-"), strict=False):
+            _along_iterations(axes, np.arange(len(gaps)), gaps, color=colour, linestyle=dashes, marker="", label=name)
+        start = max(gaps[0] for gaps in curves.values())
+        lowest = max(min(gaps.min() for gaps in curves.values()), 1e-12 * start)
+        axes.set_ylim(lowest / 3, start * max(start / lowest, 100) ** 0.45)
         logarithmic(axes, "y")
         axes.legend(loc="upper right", ncols=2, fontsize=8.5, columnspacing=1, frameon=True, edgecolor="white")
         describe(axes, title, "iteration or epoch", "J − minimum (log scale)")

@@ -9,7 +9,6 @@ import numpy as np
 from downslope.addresses import file_name, shown
 from downslope.cleaning.columns import Number, numbers
 from downslope.descent.losses import FORMULAS
-from downslope.evaluation.fit_findings import place_of
 from downslope.history.review import Review
 from downslope.jobs import is_example
 from downslope.reporting.ledger import ledger
@@ -50,7 +49,9 @@ def write_report(review: Review, drawn: Collection[str]) -> str:
         "What happened to the data": ledger(review),
         "Details": _details(review),
     }
-    byline = text(f"{file_name(review.settings.source) or review.name} · {review.time:%d %B %Y, %H:%M} UTC")
+    byline = text(
+        f"{file_name(review.settings.source) or review.name} · {review.time.day} {review.time:%B %Y, %H:%M} UTC"
+    )
     return (
         paragraphs(
             [f"# {text(title(review))}", byline, *(f"## {name}\n\n{body}" for name, body in sections.items() if body)]
@@ -83,6 +84,7 @@ def _verdict(review: Review, pictures: dict[str, str]) -> str:
     )
     arrival = f"reached the minimum in {steps}" if fit.converged else f"stopped short of the minimum after {steps}"
     cut = 1 - scores.mae / scores.baseline_mae if scores.mae is not None and scores.baseline_mae else 0
+    strongest = [clipped(effect.column, 40) for effect in review.effects[:3]]
     leak = any(finding.code == "leak" for finding in assessment.findings)
     return paragraphs(
         [
@@ -93,6 +95,7 @@ def _verdict(review: Review, pictures: dict[str, str]) -> str:
             f"**{text(headline(review))}**",
             (f"That is {percent(cut)} less error. " if 0.01 < cut < 0.995 else "")
             + f"The fit uses {rows}, and gradient descent {arrival}.",
+            text(f"What matters most: {listed(strongest)}.") if len(strongest) > 1 and cut > 0.02 else None,
             pictures.get("fit.png"),
         ]
     )
@@ -148,7 +151,7 @@ def _since(review: Review) -> str:
     ]
     return paragraphs(
         [
-            f"{data} since {when}.{prose(settings) and ' ' + prose(settings)}",
+            f"{data} since {when}. {prose(settings)}",
             table(["", "Before", "Now"], rows, "lrr"),
             bullets(map(text, remarks)),
         ]
@@ -174,11 +177,10 @@ def _cost_history(review: Review, pictures: dict[str, str]) -> str:
         if fit.whitened_steps
         else ""
     )
+    if last == 1 and fit.converged:
+        whitened = " One step is enough here, as scaling has made the cost's bowl perfectly round."
     at = np.unique(np.concatenate([[0], np.geomspace(1, max(last, 1), 9).round()]).astype(int).clip(0, last))
-    rows = [
-        [f"{i:,}", figure(costs[i], 6), figure(gap, 3) if (gap := costs[i] - lowest) > 1e-13 * costs[i] else "0"]
-        for i in at.tolist()
-    ]
+    rows = [[f"{i:,}", figure(costs[i], 6), figure(fit.history.gaps[i], 3)] for i in at.tolist()]
     return paragraphs(
         [
             prose(
@@ -215,7 +217,7 @@ def _predictions(review: Review, pictures: dict[str, str]) -> str:
     misses = np.nan_to_num(scores.predictions - actual)
     worst = [
         [
-            text(place_of(problem.scanned, row)),
+            text(problem.scanned.place_of(row)),
             figure(actual[row]),
             figure(scores.predictions[row]),
             figure(misses[row]),

@@ -73,7 +73,7 @@ def _history(results: list[Record]) -> Figure:
         axes.plot(runs, line, "o-" if len(runs) < 60 else "-", color=PALETTE[2] if place else BLUE, markersize=3.5)
         axes.plot(runs[failed], line[failed], "x", color=ORANGE, markersize=8)
         if not np.isnan(line).all() and np.nanmax(line) - np.nanmin(line) < 0.02 * np.nanmax(np.abs(line)):
-            axes.set_ylim(sorted(np.nanmean(line) * np.array([0.98, 1.02])))  # rounding must not look like a change
+            axes.set_ylim(*sorted(np.nanmean(line) * np.array([0.98, 1.02])))  # rounding must not look like a change
         numbered(axes.xaxis, 4, integer=True)
         describe(axes, label(name), "run" + " (× failed)" * bool(failed.any()), "")
     return figure_

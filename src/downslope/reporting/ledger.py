@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from downslope import limits
 from downslope.cleaning import rows as reasons
-from downslope.cleaning.columns import BARE, Category, Number
-from downslope.cleaning.conventions import units_seen
+from downslope.cleaning.columns import Category, Number, split_unit
+from downslope.cleaning.conventions import form_unit, units_seen
 from downslope.cleaning.pooling import spellings
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.proposal import IDENTIFIER
@@ -65,7 +65,7 @@ def _dropped(review: Review) -> Iterator[list[str]]:
     for reason, number in tally.reasons.most_common():
         if reason != reasons.EMPTY:
             own = pa.concat_tables(tally.dropped).filter(pc.field("reason") == reason).slice(0, 1).to_pylist()
-            first = f"line {own[0][LINE]:,}: {clipped(own[0]['row'], 50)}" if own else ""
+            first = f"line {own[0][LINE]:,}: {clipped(own[0]['row'].replace(' | ', ', '), 90)}" if own else ""
             yield [reason.removeprefix("the "), f"{number:,}", text(first), prose(_ROW_OPTIONS.get(reason, ""))]
 
 
@@ -100,22 +100,15 @@ def _number_entries(column: Number, profile: Profile, is_target: bool) -> Iterat
         yield "commas taken as grouping", forms["either:comma"], examples["either:comma"], "--decimal"
     elif forms["either:point"] and not forms["point"]:
         yield "read with a decimal point", forms["either:point"], examples["either:point"], "--decimal"
-    example_of = {
-        next(iter(units_seen(Profile(forms={form: 1}), column.multipliers))): examples[form]
-        for form in forms
-        if form.startswith("unit:")
-    }  # type: ignore[arg-type]
+    written = {form: form_unit(form) for form in forms if form.startswith("unit:")}
+    example_of = {split_unit(*unit, column.multipliers)[0]: examples[form] for form, unit in written.items()}
     for unit, cells in units_seen(profile, column.multipliers).most_common(8):
         if unit:
             converted = (
                 "kept apart, as a gap here" if conversion(unit, column.unit) is None else f"converted to {column.unit}"
             )
             yield f"unit {unit}" if unit == column.unit else f"{unit} {converted}", cells, example_of[unit], as_labels
-    lettered = [
-        form
-        for form in forms
-        if form.startswith("unit:") and form != BARE and form.partition(" ")[2] in column.multipliers
-    ]
+    lettered = [form for form, (_, suffix) in written.items() if suffix in column.multipliers]
     yield (
         "multiplied out",
         forms["multiplier"] + sum(forms[form] for form in lettered),
@@ -143,7 +136,12 @@ def _level_entries(column: Category, profile: Profile) -> Iterator[Entry]:
     reference = next(level.label for level in column.levels if level.key == column.reference)
     coded = all(level.key.isdigit() for level in column.levels if level.key)
     kind = "yes or no" if column.yes_no else f"{count(len(column.levels), 'code' if coded else 'level')}"
-    yield f"{kind}, against {clipped(reference, 30)}", profile.rows, "", "--numeric"
+    yield (
+        f"{kind}, against {clipped(reference, 30)}",
+        profile.rows,
+        "",
+        "--numeric" if reference[:1].isdigit() else "--exclude",
+    )
     varied = [ways.most_common() for key, ways in written.items() if len(ways) > 1]
     if varied:
         example = f"{varied[0][1][0]!r} as {varied[0][0][0]!r}"

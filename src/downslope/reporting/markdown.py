@@ -11,7 +11,8 @@ _ACTIVE = re.compile(
     r"[\\`*\[\]|$~<>]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|@|#(?=\S|$)|(?<!\S)#|^[+=-](?= |$)|^---",
     re.I,
 )
-_OPTION = re.compile(r"(?<![\w-])--[a-z][a-z0-9-]*[a-z0-9]")
+_VALUES = "plain|standard|minmax|mean|whiten|none|ridge|huber|point|comma|day-first"
+_OPTION = re.compile(rf"(?<![\w-])--[a-z][a-z0-9-]*[a-z0-9](?: (?:-?\d+(?:\.\d+)?|{_VALUES})\b)?")
 
 
 def text(raw: str) -> str:

@@ -41,7 +41,7 @@ def _costs(review: Review) -> pa.Table:
         {
             "iteration": np.arange(len(costs)),
             "cost": costs,
-            "gap": np.maximum(costs - fit.goal.cost, 0),
+            "gap": np.array(fit.history.gaps),
             "step": np.array(fit.history.steps),
         }
     )

@@ -48,7 +48,7 @@ def theta_section(review: Review, pictures: dict[str, str]) -> str:
     assessment = review.assessment
     model, fit = assessment.model, assessment.fit
     places, withheld = shown_places(review), why_withheld(fit)
-    others = ", with the other columns held as they are" if len(model.inputs) > 1 else ""
+    others = ", the others being equal" if len(model.inputs) > 1 else ""
     sentences = [
         f"**{text(effect.column)}**: {text(_sentence(model, effect.sentence))}"
         for effect in review.effects[:_SENTENCES]
@@ -63,7 +63,7 @@ def theta_section(review: Review, pictures: dict[str, str]) -> str:
     return paragraphs(
         [
             block(equation(review)),
-            f"What the columns go with{others}{'' if withheld else ' (95% intervals in brackets)'}:"
+            f"What each column goes with{others}{'' if withheld else ' (95% intervals in brackets)'}:"
             if sentences
             else None,
             bullets(sentences),
@@ -100,7 +100,7 @@ def _sentence(model: Model, change: Change) -> str:
     def signed(size: float) -> str:
         return f"{amount(size)} {'higher' if size > 0 else 'lower'}"
 
-    sentence = f"{change.words} goes with {model.target} {signed(change.size)}"
+    sentence = f"{change.words} goes with {signed(change.size)} {model.target}"
     if not change.margin:
         return sentence + "."
     low, high = change.size - change.margin, change.size + change.margin
@@ -157,6 +157,8 @@ def _form(review: Review) -> Iterator[str]:
     words = {
         "plain": "the plain model",
         "log target": f"predict the logarithm of {model.target}",
+        "caps": "cap wild values: "
+        + "; ".join(f"{name} to {short(low)}–{short(high)}" for name, (low, high) in list(form.caps.items())[:4]),
         "ridge": "a ridge penalty",
         "logs": f"logarithms of {listed(form.logs, 4)}" if form.logs else "logarithms",
         "words": f"words and numbers in {listed(list(dict.fromkeys([*form.words, *(model.plan.columns[n].source for n in form.embedded if n in model.plan.columns)])), 4)}",
@@ -166,7 +168,7 @@ def _form(review: Review) -> Iterator[str]:
     }
     rows = [
         [
-            text(("+ " if place else "") + words.get(gain.choice, gain.choice)),
+            text(("then " if place else "") + words.get(gain.choice, gain.choice)),
             figure(gain.error),
             _against(gain.error / gains[0].error) if place else "",
         ]

@@ -22,7 +22,7 @@ from downslope.scanning.cache import Cache
 from downslope.scanning.passes import Pass, Progress, scan_pieces
 from downslope.scanning.refusals import check_usable
 from downslope.scanning.scan import Scan
-from downslope.scanning.tally import Tally
+from downslope.scanning.tally import FILE, LINE, Tally
 from downslope.scanning.workers import Workers
 from downslope.settings import Settings
 from downslope.sources.header import name_key
@@ -71,6 +71,12 @@ class Scanned:
     @property
     def complete(self) -> bool:
         return self.rows == self.tally.used
+
+    def place_of(self, row: int) -> str:
+        """Where a row of the sample stands in the source."""
+        sample, files = self.tally.sample[0], self.source.files
+        line = f"line {sample[LINE][row].as_py():,}"
+        return line if len(files) == 1 else f"{files[sample[FILE][row].as_py()].label}, {line}"
 
 
 def draft_plan(source: Source, settings: Settings, earlier: tuple[Plan, Form] | None) -> Draft:

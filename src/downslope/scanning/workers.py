@@ -68,7 +68,7 @@ def cluster(address: str) -> Iterator[Workers]:
             yield Workers(
                 lambda *call: client.submit(_on_worker, *call, pure=False), 2 * sum(client.nthreads().values())
             )
-        except (distributed.KilledWorker, distributed.comm.CommClosedError, distributed.CancelledError) as error:
+        except (distributed.KilledWorker, OSError, distributed.CancelledError) as error:
             raise InputError(
                 f"The Dask cluster at {address} lost the work ({type(error).__name__}). Check that it is up, and that "
                 "its workers have enough memory and this version of Downslope."

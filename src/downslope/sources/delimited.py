@@ -239,5 +239,5 @@ def _tabs_for_spaces(data: bytes) -> bytes:
     if b'"' in data:
         blank &= ~np.logical_xor.accumulate(codes == ord('"'))
     codes[blank] = ord("\t")
-    squeezed = codes[~(blank & np.concatenate([[True], blank[:-1]]))].tobytes()
+    squeezed: bytes = codes[~(blank & np.concatenate([[True], blank[:-1]]))].tobytes()
     return squeezed.replace(b"\t\r", b"\r").replace(b"\t\n", b"\n").replace(b"\n\t", b"\n").removesuffix(b"\t")

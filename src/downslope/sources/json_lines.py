@@ -55,7 +55,7 @@ def _blocks(file: Stored) -> Iterator[Block]:
                 raise too_long(file.label)
             data, chunk = (chunk + rest).removesuffix("\n"), text.read(BLOCK_BYTES)
             count = data.count("\n") + 1
-            table, lines, ragged = _uniform(data, count), np.arange(line + 1, line + count + 1), {}
+            table, lines, ragged = _uniform(data, count), np.arange(line + 1, line + count + 1), dict[int, str]()
             if table is None:
                 table, kept, ragged = _line_by_line(data, line, file.label)
                 lines = np.array(kept, np.int64)
