@@ -31,7 +31,8 @@ def as_floats(cells: pa.Array) -> Floats:
     """Numeric cells as doubles, with NaN for null."""
     if pa.types.is_decimal(cells.type):  # by way of text, which rounds correctly
         cells = cells.cast(pa.string())
-    values: Floats = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    doubles = cells if cells.type == pa.float64() else cells.cast(pa.float64(), safe=False)
+    values: Floats = doubles.to_numpy(zero_copy_only=False)
     return values
 
 

@@ -47,7 +47,7 @@ class Job:
 @contextlib.contextmanager
 def unrecorded(settings: Settings) -> Iterator[Job]:
     """A job with no history, which leaves nothing behind."""
-    with tempfile.TemporaryDirectory(prefix="downslope-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="downslope-") as scratch, workers.one_blas_thread():
         yield Job(settings, Path(scratch))
 
 

@@ -1,6 +1,7 @@
 """How each column is read. These are plain data, saved in model.json, so prediction cleans as training did."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -60,11 +61,10 @@ class Number(Frozen):
         values = self._parse(flat(cells), profile)
         if not len(values):
             return values
-        low, high = float(values.min()), float(values.max())
-        if not math.isfinite(low + high):
-            if infinite := int(np.count_nonzero(np.isinf(values))):
-                profile.note("gap", infinite, "inf")
-                values = np.where(np.isinf(values), np.nan, values)
+        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        if math.isinf(low) or math.isinf(high):
+            profile.note("gap", int(np.count_nonzero(infinite := np.isinf(values))), "inf")
+            values = np.where(infinite, np.nan, values)
             low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
         if not math.isnan(low):
             profile.count_ends(values, low, high)
@@ -113,7 +113,7 @@ class Category(Frozen):
     kind: Literal["category"] = "category"
     name: str
     yes_no: bool = False
-    levels: tuple[Level, ...] = ()
+    levels: tuple[Level, ...] = ()  # in order of key
     reference: str | None = None  # a level's key
     other_rows: int = Field(0, ge=0)
     other_levels: int = 0
@@ -155,12 +155,13 @@ class Category(Frozen):
             codes[places.is_null().to_numpy(zero_copy_only=False)] = self.unseen
         return codes[labels.places]
 
-    def indicator(self, code: int) -> Floats:
-        """One level's indicator, for each code. An unseen level is the average of those seen."""
-        rows = [*(level.rows for level in self.levels), self.other_rows]
-        values = np.zeros(self.unseen + 1)
-        values[code], values[self.unseen] = 1, rows[code] / max(sum(rows), 1)
-        return values
+    def effects(self, slopes: Mapping[int, float]) -> Floats:
+        """What each code adds, given θ for some codes. An unseen level gets the average of those seen."""
+        rows = np.array([*(level.rows for level in self.levels), self.other_rows], float)
+        effects = np.zeros(self.unseen + 1)
+        effects[list(slopes)] = list(slopes.values())
+        effects[self.unseen] = effects[:-1] @ rows / max(rows.sum(), 1)
+        return effects
 
 
 Column = Annotated[Number | Category, Field(discriminator="kind")]
@@ -179,8 +180,9 @@ def labels(values: Values, name: str) -> Labels:
     return found
 
 
-def take(values: Values, rows: Mask | Integers | slice) -> Values:
-    return {name: column[rows] for name, column in values.items()}
+def take(values: Values, rows: Mask | Integers) -> Values:
+    places = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64, copy=False)
+    return {name: column[places] if isinstance(column, Labels) else column.take(places, mode="wrap") for name, column in values.items()}
 
 
 def tally_values(values: Floats | Labels, profile: Profile) -> None:
@@ -190,12 +192,12 @@ def tally_values(values: Floats | Labels, profile: Profile) -> None:
         profile.count_texts(values.texts, np.bincount(values.places, minlength=len(values.texts)))
         return
     profile.rows += len(values)
-    with np.errstate(over="ignore", invalid="ignore"):
-        total = float(values.sum())
-        if math.isnan(total):
-            present = values[values == values]
-            profile.gaps += len(values) - len(present)
-            values, total = present, float(present.sum())
-    if len(values):
-        profile.total += total
+    total = float(np.einsum("i->", values))  # quicker than sum(), and silent about overflow
+    if math.isnan(total):
+        values = values[present := values == values]
+        profile.gaps += len(present) - len(values)
+        total = float(np.einsum("i->", values))
+    profile.total += total
+    # Most blocks leave the column's extremes where they were, which `ends` has already shown.
+    if len(values) and (min(profile.ends) < profile.low or max(profile.ends) > profile.high):
         profile.low, profile.high = min(profile.low, float(values.min())), max(profile.high, float(values.max()))

@@ -41,7 +41,7 @@ class Profile:
         for sign, end in ((1.0, low), (-1.0, high)):
             for _ in range(ENDS):
                 if not looks_like_code(end):
-                    self.ends[end] += 0
+                    self.ends.setdefault(end, 0)
                     break
                 self.ends[end] += int(np.count_nonzero(values == end))
                 behind = values[values > end] if sign > 0 else values[values < end]
@@ -59,12 +59,12 @@ class Profile:
         self.gaps += other.gaps
         self.total += other.total
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
-        self._trim()
+        self._trim(exact=True)
 
-    def _trim(self) -> None:
+    def _trim(self, exact: bool = False) -> None:
         if len(self.texts) > 2 * TEXTS:
             self.texts = Counter(dict(self.texts.most_common(TEXTS)))
-        if len(self.ends) > 2 * ENDS:
+        if len(self.ends) > (2 if exact else 20) * ENDS:
             for value in sorted(self.ends)[ENDS:-ENDS]:
                 del self.ends[value]
 
@@ -72,6 +72,8 @@ class Profile:
 def looks_like_code(value: float) -> bool:
     """Numbers that people use for "not measured": -1, -200, -777, -998, 99, 999.9 and their like."""
     if not (1 <= -value < 1e10 or 98 <= value < 1e10):
+        return False
+    if abs(10 * value - round(10 * value)) > 1e-6 and abs(value) % 1 < 0.98:
         return False
     digits = f"{abs(value):.12g}".replace(".", "")
     nines = len(digits) > 1 and set(digits[:-1]) == {"9"} and digits[-1] in "789"

@@ -1,5 +1,7 @@
 """The `downslope` command. Each command's module is imported only when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -22,6 +24,8 @@ def main(words: Sequence[str] | None = None) -> int:
     if (command := options.pop("command")) is None:
         parser.print_help()
         return 0
+    gc.set_threshold(100_000)  # importing makes many objects and no garbage
+    atexit.register(gc.freeze)  # nor is any worth collecting on the way out
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         status: int = import_module(f"downslope.cli.{command}").main(options)

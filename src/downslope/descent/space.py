@@ -36,7 +36,7 @@ class Space:
 
     def point(self, line: Line, at: tuple[Floats, float] | None = None) -> Floats:
         """`at` is a point (x, y) of the line, from which θ₀ follows with less cancellation."""
-        slopes = line.slopes * self.scale
+        slopes: Floats = line.slopes * self.scale
         slopes = slopes if self.unmix is None else back_solve(self.unmix, slopes)
         x, y = at or (np.zeros(len(slopes)), line.intercept)
         return np.concatenate([[y + (self.centre - x) @ line.slopes] * self.intercept, slopes])

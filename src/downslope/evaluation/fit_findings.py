@@ -157,7 +157,7 @@ def _lone_rows(fit: Fit, inference: Inference | None, residuals: Residuals) -> I
         places = [scanned.place_of(row) for row in rows[np.argsort(-inference.cooks[rows])].tolist()]
         yield Finding(
             "influential",
-            f"{count(len(rows), 'row')} alone {'moves' if len(rows) == 1 else 'move'} θ a long way (Cook's distance up to {figure(np.nanmax(inference.cooks), 2)}): "
+            f"{count(len(rows), 'row')} alone {'moves' if len(rows) == 1 else 'move'} θ a long way (Cook's distance up to {figure(float(np.nanmax(inference.cooks)), 2)}): "
             f"{listed(places, 3)}. Check for slips; if the values are real, --cost huber gives them less weight.",
         )
     far = np.flatnonzero(errors > max(10 * robust_spread(residuals.errors, 0), 3 * float(np.sqrt(np.mean(errors**2)))))

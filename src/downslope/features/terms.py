@@ -1,7 +1,9 @@
 """Terms: the quantities that θ multiplies, and how each follows from the cleaned columns."""
 
+import bisect
 import math
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
@@ -56,7 +58,7 @@ class Factor(Frozen):
         return name if self.power == 1 else f"{name}^{self.power}"
 
     def code(self, column: Category) -> int:
-        return column.other if self.kind == "other" else [level.key for level in column.levels].index(self.text)
+        return column.other if self.kind == "other" else bisect.bisect_left(column.levels, self.text, key=attrgetter("key"))
 
 
 Term = tuple[Factor, ...]  # the product of one or two factors
@@ -93,6 +95,7 @@ class Design:
         self.columns, self.values, self.rows, self.scanning = columns, values, rows, scanning
         self._filled: dict[str, Floats] = {}
         self._codes: dict[str, Integers] = {}
+        self._with_unseen: set[str] = set()
         self._words: dict[str, object] = {}
 
     def category(self, name: str) -> Category:
@@ -103,13 +106,16 @@ class Design:
     def codes(self, name: str) -> Integers:
         if name not in self._codes:
             self._codes[name] = self.category(name).codes(labels(self.values, name), strict=not self.scanning)
+            if self._codes[name].max(initial=0) == self.category(name).unseen:
+                self._with_unseen.add(name)
         return self._codes[name]
 
     def filled(self, name: str) -> Floats:
         if name not in self._filled:
             column, values = self.columns[name], numbers(self.values, name)
             assert isinstance(column, Number)
-            if (gaps := np.isnan(values)).any():
+            # A gap that the scan does not expect spoils its sums, but it also disproves the plan.
+            if (column.gaps or not self.scanning) and (gaps := np.isnan(values)).any():
                 values = np.where(gaps, (column.anchor or 0.0) if self.scanning else column.fill, values)
             self._filled[name] = values
         return self._filled[name]
@@ -124,7 +130,10 @@ class Design:
                 self._words[name] = spaced_words(text.keys)
             return as_mask(pc.match_substring(self._words[name], f" {factor.text} ")).astype(float)[text.places]
         if factor.kind != "value":
-            return self.category(name).indicator(factor.code(self.category(name)))[self.codes(name)]
+            column, codes = self.category(name), self.codes(name)
+            if name in self._with_unseen:
+                return column.effects({factor.code(column): 1.0})[codes]
+            return (codes == factor.code(column)).astype(float)
         return transformed(factor, self.filled(name))
 
     def term(self, term: Term) -> Floats:
@@ -140,15 +149,15 @@ class Design:
     def combine(self, terms: Sequence[Term], theta: Sequence[float] | Floats) -> Floats:
         """θ·x. A category costs one look-up, however many levels it has."""
         total = np.zeros(self.rows)
-        effects: dict[str, Floats] = {}
+        slopes: dict[str, dict[int, float]] = {}
         for term, weight in zip(terms, theta, strict=True):
             if is_level(term):
                 column = self.category(term[0].column)
-                effects[column.name] = effects.get(column.name, 0.0) + weight * column.indicator(term[0].code(column))
+                slopes.setdefault(column.name, {})[term[0].code(column)] = float(weight)
             else:
                 total += weight * self.term(term)
-        for name, effect in effects.items():
-            total += effect[self.codes(name)]
+        for name, own in slopes.items():
+            total += self.category(name).effects(own)[self.codes(name)]
         return total
 
 

@@ -48,6 +48,10 @@ class Equation(Frozen):
                 column = columns.get(factor.column)
                 if not isinstance(column, Number if factor.kind in ("value", "missing") else Category):
                     raise ValueError(f"a term uses the column {factor.column}, which the plan lacks")
+                if isinstance(column, Category) and factor.kind == "level":
+                    keys = [level.key for level in column.levels]
+                    if factor.text not in keys or keys != sorted(set(keys)):
+                        raise ValueError(f"the levels of {factor.column} do not match the terms")
                 if (
                     isinstance(column, Number)
                     and factor.log is not None

@@ -191,7 +191,7 @@ def _factor(writer: _Sql, equation: Equation, factor: Factor) -> str:
 
 
 def _levels(writer: _Sql, column: Category, slopes: dict[int, float]) -> str:
-    effect = sum(slope * column.indicator(code) for code, slope in slopes.items()) + 0 * column.indicator(0)
+    effect = column.effects(slopes)
     table = {level.key: float(effect[code]) for code, level in enumerate(column.levels)}
     table |= dict.fromkeys(column.pooled or (), float(effect[column.other]))
     if column.yes_no:

@@ -47,7 +47,7 @@ def _unit(fit: Fit) -> str:
 def _above_zero(gaps: Floats) -> Floats:
     """For a log axis: a gap of zero is drawn just under the smallest that could be measured."""
     gaps = gaps[np.isfinite(gaps)]
-    return np.maximum(gaps, max(gaps[gaps > 0].min(initial=gaps[0] or 1) / 10, 1e-30 * gaps[0]))
+    return gaps.clip(min=max(float(gaps[gaps > 0].min(initial=gaps[0] or 1)) / 10, 1e-30 * float(gaps[0])))
 
 
 def cost_history(fit: Fit) -> Figure:

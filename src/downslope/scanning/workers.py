@@ -38,11 +38,17 @@ def cores() -> int:
     return min(_MOST_THREADS, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
+def one_blas_thread() -> Any:
+    """NumPy and SciPy each bring a pool of threads that spin while they wait, starving each other and the scan."""
+    import scipy.linalg  # noqa: F401 - only a loaded library can be limited
+
+    return threadpool_limits(1)
+
+
 @contextlib.contextmanager
-def threads(count: int | None = None) -> Iterator[Workers]:
-    count = count or cores()
-    with threadpool_limits(1), ThreadPoolExecutor(count) as pool:
-        yield Workers(pool.submit, count + 1)
+def threads() -> Iterator[Workers]:
+    with ThreadPoolExecutor(cores()) as pool:
+        yield Workers(pool.submit, cores())
 
 
 @contextlib.contextmanager

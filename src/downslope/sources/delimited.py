@@ -18,7 +18,7 @@ from downslope.errors import InputError
 from downslope.settings import Settings
 from downslope.sources.dialect import Dialect, detect_encoding, sniff, too_long, undecodable
 from downslope.sources.header import filled
-from downslope.sources.partition import Block, Contents, Request, SplitRow
+from downslope.sources.partition import Block, Contents, Request, SplitRow, sampled_pieces
 from downslope.sources.storage import Stored
 
 BLOCK_BYTES = 4 * 2**20
@@ -29,7 +29,7 @@ def open_delimited(file: Stored, settings: Settings, hints: Collection[str]) -> 
     dialect = sniff(file, settings, hints)
     names = dialect.header.names
     if dialect.splittable:
-        step = min(max(file.size // 64, _block_bytes(names)), 16 * _block_bytes(names))
+        step = min(max(file.size // (2 * sampled_pieces(len(names))), _block_bytes(names)), 16 * _block_bytes(names))
         ranges = tuple(TextRange(file, dialect, start, start + step) for start in range(0, file.size, step))
     else:
         ranges = (TextRange(file, dialect, 0, None),)
@@ -100,7 +100,11 @@ class TextRange:
             if left < 0:
                 return b""
             # A short remainder joins this block, so that a totals row is never left in a block of its own.
-            return stream.read(left if left < 1.25 * size else size) + self._rest_of_line(stream)
+            start = stream.tell()
+            stream.seek(start + (left if left < 1.25 * size else size))
+            length = stream.tell() + len(self._rest_of_line(stream)) - start
+            stream.seek(start)
+            return stream.read(length)
 
         return read
 

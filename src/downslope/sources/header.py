@@ -1,5 +1,6 @@
 """Finds the table in a grid of cells, for text files and workbooks alike."""
 
+import functools
 import re
 import unicodedata
 from collections import Counter
@@ -25,6 +26,7 @@ class Header:
     units: dict[str, str]
 
 
+@functools.lru_cache(maxsize=2**14)
 def name_key(name: str) -> str:
     """Column names match whatever their letter case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

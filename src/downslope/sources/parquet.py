@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from downslope.addresses import is_url
 from downslope.sources.frames import BLOCK_ROWS, tidy
 from downslope.sources.header import unique_names
-from downslope.sources.partition import Block, Contents, Request
+from downslope.sources.partition import Block, Contents, Request, sampled_pieces
 from downslope.sources.storage import Stored
 
 
@@ -35,7 +35,7 @@ def open_parquet(file: Stored) -> Contents:
         schema, metadata = parquet.schema_arrow, parquet.metadata
     names = unique_names(schema.names, file.label)
     texts = tuple(field.name for field in schema if field.type in (pa.string(), pa.large_string()))
-    share = min(max(metadata.num_rows // 64, BLOCK_ROWS), 2**20)
+    share = min(max(metadata.num_rows // (2 * sampled_pieces(len(names))), BLOCK_ROWS), 2**20)
     partitions, first, rows = [], 0, 0
     for group in range(metadata.num_row_groups):
         rows += metadata.row_group(group).num_rows

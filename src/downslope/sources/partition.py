@@ -58,5 +58,10 @@ class Contents:
     guesses: tuple[tuple[str, str], ...] = ()  # each guess, with the option that overrides it
 
 
+def sampled_pieces(columns: int) -> int:
+    """How many partitions the sample draws on. Wide tables get fewer, as each costs a step for every column."""
+    return max(4, min(16, 2_000 // columns))
+
+
 class SplitRow(Exception):
     """A byte range ended inside a quoted cell, so the file has to be read from its start."""

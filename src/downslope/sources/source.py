@@ -19,7 +19,7 @@ from downslope.settings import Settings
 from downslope.sources.delimited import TextRange, open_delimited
 from downslope.sources.frames import from_frame
 from downslope.sources.header import is_unnamed, name_key
-from downslope.sources.partition import Block, Contents, Held, Partition, Request, SplitRow
+from downslope.sources.partition import Block, Contents, Held, Partition, Request, SplitRow, sampled_pieces
 from downslope.sources.storage import JSON, PARQUET, WORKBOOKS, Stored, find_files, unpacked
 
 SAMPLE_ROWS = 50_000
@@ -194,7 +194,7 @@ def _sampled(source: Source) -> Source:
     pieces, size = source.pieces, source.sample_rows
     if source.rows <= 2 * size and (everything := _hold(pieces, size)) is not None:
         return replace(source, pieces=everything, sample=everything, whole=True)
-    count = min(len(pieces), max(4, min(32, 2_000 // len(source.names))))
+    count = min(len(pieces), sampled_pieces(len(source.names)))
     each = size // 2 // count
     heads = []
     for place in np.linspace(0, len(pieces) - 1, count).round().astype(int):
