@@ -27,7 +27,9 @@ def prepared(path):
     numbers = frame.drop("y", *texts)
     gappy = [column.name for column in numbers if column.null_count()]
     flags = [pl.col(name).is_null().alias(f"missing({name})") for name in gappy]
-    numbers = numbers.with_columns(*flags, *(pl.col(name).fill_null(strategy="mean") for name in gappy)).cast(pl.Float64)
+    numbers = numbers.with_columns(*flags, *(pl.col(name).fill_null(strategy="mean") for name in gappy)).cast(
+        pl.Float64
+    )
     codes = [frame[name].cast(pl.Enum(frame[name].unique().sort())).to_physical().to_numpy() for name in texts]
     return numbers.columns, numbers.to_numpy(order="c"), codes, frame["y"].cast(pl.Float64).to_numpy()
 
@@ -63,7 +65,11 @@ def _standardised(solve, numbers, codes, target, dense=False):
         ones, rows = np.ones(len(target)), np.arange(len(target))
         parts = [scipy.sparse.csr_array((ones, (rows, column)))[:, 1:] for column in codes]
         few = dense or sum(part.shape[1] for part in parts) < 20
-        matrix = np.hstack([matrix, *(part.toarray() for part in parts)]) if few else scipy.sparse.hstack([scipy.sparse.csr_array(matrix), *parts], "csr")
+        matrix = (
+            np.hstack([matrix, *(part.toarray() for part in parts)])
+            if few
+            else scipy.sparse.hstack([scipy.sparse.csr_array(matrix), *parts], "csr")
+        )
     slopes, r2 = validated(solve, matrix, target)
     return slopes[: len(deviations)] / deviations, r2
 
@@ -119,7 +125,10 @@ def train_pipeline(path, saved):
 
     frame = read(path).to_pandas()
     columns = make_column_transformer(
-        (make_pipeline(SimpleImputer(add_indicator=True), StandardScaler()), make_column_selector(dtype_include="number")),
+        (
+            make_pipeline(SimpleImputer(add_indicator=True), StandardScaler()),
+            make_column_selector(dtype_include="number"),
+        ),
         (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_exclude="number")),
     )
     joblib.dump(make_pipeline(columns, Ridge()).fit(frame.drop(columns="y"), frame["y"]), saved)

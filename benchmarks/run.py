@@ -37,7 +37,18 @@ def agree(ours: Timing, theirs: Timing, tolerance: float) -> None:
 
 
 def large(bench: Bench) -> None:
-    heading("Read, fit and validate", "Table", "`--no-track`", "Tracked", "`fit`", "glum", "Ridge", "Reading alone", "Lead", "Lead, tracked")
+    heading(
+        "Read, fit and validate",
+        "Table",
+        "`--no-track`",
+        "Tracked",
+        "`fit`",
+        "glum",
+        "Ridge",
+        "Reading alone",
+        "Lead",
+        "Lead, tracked",
+    )
     for kind, size in SIZES.items():
         for ending in ("csv", "parquet"):
             for rows in (size // 10, size):
@@ -49,7 +60,15 @@ def large(bench: Bench) -> None:
                     agree(ours, peer, 1e-3)
                 fastest = min(peer.seconds for peer in peers)
                 leads = (f"{fastest / own.seconds:.1f}×" for own in (ours, tracked))
-                row(f"{kind}, {rows:,} rows, {ending}", both(ours), both(tracked), seconds(fit), *map(both, peers), seconds(bench.peer("read", path)), *leads)
+                row(
+                    f"{kind}, {rows:,} rows, {ending}",
+                    both(ours),
+                    both(tracked),
+                    seconds(fit),
+                    *map(both, peers),
+                    seconds(bench.peer("read", path)),
+                    *leads,
+                )
 
 
 def others(bench: Bench) -> None:
@@ -67,20 +86,34 @@ def small(bench: Bench) -> None:
     def compared(work: str, ours: Timing, against: str, theirs: Timing) -> None:
         row(work, f"{ours.seconds:.2f} s", against, f"{theirs.seconds:.2f} s", f"{ours.seconds / theirs.seconds:.2f}")
 
-    path, million = table_file(bench.folder, "tidy", 30, "csv"), table_file(bench.folder, "mixed", 1_000_000, "csv", seed=1)
+    path, million = (
+        table_file(bench.folder, "tidy", 30, "csv"),
+        table_file(bench.folder, "mixed", 1_000_000, "csv", seed=1),
+    )
     bench.run(path)  # so that neither side pays for making Prefect's database
     stock, pandas = bench.peer("empty_flow"), bench.python("import pandas")
     compared("30 rows, tracked", bench.run(path), "an empty flow", stock)
     compared("30 rows, `--no-track`", bench.run(path, "--no-track"), "an empty flow", stock)
-    compared("30 rows, one feature, `--no-track`", bench.run(path, "--no-track", "--features", "km"), "an empty flow", stock)
+    compared(
+        "30 rows, one feature, `--no-track`", bench.run(path, "--no-track", "--features", "km"), "an empty flow", stock
+    )
     compared("`--help`", bench.best(DOWNSLOPE, "run", "--help"), "importing pandas", pandas)
     training = table_file(bench.folder, "mixed", 50_000, "csv")
     downslope.fit(training, "y").save(bench.folder / "model.json")
     bench.peer("train_pipeline", training, "pipeline.joblib")
-    compared("`predict --set`", bench.best(DOWNSLOPE, "predict", "model.json", "--set", "x1=5"), "importing pandas", pandas)
+    compared(
+        "`predict --set`", bench.best(DOWNSLOPE, "predict", "model.json", "--set", "x1=5"), "importing pandas", pandas
+    )
     ours = bench.best(DOWNSLOPE, "predict", "model.json", million, "--output", "out.csv")
-    compared("`predict`, 1,000,000 rows", ours, "pandas and scikit-learn", bench.peer("predict", million, "pipeline.joblib", "out.csv"))
-    dirty, tidy = (bench.run(table_file(bench.folder, kind, 1_000_000, "csv"), "--no-track") for kind in ("dirty", "tidy"))
+    compared(
+        "`predict`, 1,000,000 rows",
+        ours,
+        "pandas and scikit-learn",
+        bench.peer("predict", million, "pipeline.joblib", "out.csv"),
+    )
+    dirty, tidy = (
+        bench.run(table_file(bench.folder, kind, 1_000_000, "csv"), "--no-track") for kind in ("dirty", "tidy")
+    )
     compared("1,000,000 dirty rows", dirty, "their clean twin", tidy)
 
 
@@ -100,7 +133,10 @@ def incremental(bench: Bench) -> None:
 
 def features(bench: Bench) -> None:
     heading("Each feature, with `--no-track`", "Work", "Time and memory")
-    tall, mixed = table_file(bench.folder, "numeric", 1_000_000, "csv"), table_file(bench.folder, "mixed", 500_000, "csv")
+    tall, mixed = (
+        table_file(bench.folder, "numeric", 1_000_000, "csv"),
+        table_file(bench.folder, "mixed", 500_000, "csv"),
+    )
     choices = [
         "--form auto", "--form plain", *(f"--optimizer {name}" for name in ("batch", "momentum", "adam", "minibatch", "sgd")),
         "--cost huber", "--cost mae", "--penalty lasso", "--degree 3", "--compare", "--drop-duplicates", "--dask local",

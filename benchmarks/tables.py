@@ -35,7 +35,10 @@ def wide(random: np.random.Generator, rows: int) -> pa.Table:
 def mixed(random: np.random.Generator, rows: int) -> pa.Table:
     """Twelve numbers, four of them with gaps, and four categories with 207 levels in all."""
     numbers, target = _numbers(random, rows, 12)
-    columns = {name: pa.array(values, mask=random.random(rows) < 0.05 * (j % 3 == 0)) for j, (name, values) in enumerate(numbers.items())}
+    columns = {
+        name: pa.array(values, mask=random.random(rows) < 0.05 * (j % 3 == 0))
+        for j, (name, values) in enumerate(numbers.items())
+    }
     for name, count in LEVELS.items():
         codes = (count * random.random(rows) ** 1.5).astype(int)
         target += np.random.default_rng(count).normal(0, 8, count)[codes]
@@ -60,7 +63,11 @@ def dirty(random: np.random.Generator, rows: int) -> pa.Table:
         return pc.binary_join_element_wise(before, text, after, "")
 
     shouted = pc.if_else(np.arange(rows) % 7 == 0, pc.utf8_upper(table["fuel"]), table["fuel"])
-    columns = {"km": grouped("km", "", " kms"), "age": grouped("age", "", " yrs"), "power": grouped("power", "", " bhp")}
+    columns = {
+        "km": grouped("km", "", " kms"),
+        "age": grouped("age", "", " yrs"),
+        "power": grouped("power", "", " bhp"),
+    }
     return pa.table(columns | {"fuel": shouted, "y": grouped("y", "$", ".00")})
 
 

@@ -29,5 +29,5 @@ class TrainingError(DownslopeError):
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or nothing."""
     spellings = {name.casefold(): name for name in known}
-    nearest = get_close_matches(word.casefold(), spellings, n=1)
+    nearest = get_close_matches(word.casefold(), spellings, n=1, cutoff=0.6 if len(word) > 2 else 0.5)
     return f' Did you mean "{spellings[nearest[0]]}"?' if nearest else ""

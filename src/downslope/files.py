@@ -3,6 +3,7 @@
 import contextlib
 import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -21,6 +22,15 @@ def writing(place: Path) -> Iterator[None]:
         raise InputError(
             f"Cannot write to {place}: {error.strerror or error}. Free some space, or choose another place."
         ) from None
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """For downloads and unpacked copies; private, and gone afterwards."""
+    with writing(Path("the temporary folder")):
+        folder = tempfile.TemporaryDirectory(prefix="downslope-", ignore_cleanup_errors=True)
+    with folder as path:
+        yield Path(path)
 
 
 @contextlib.contextmanager

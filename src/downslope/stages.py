@@ -4,7 +4,6 @@ Drawing libraries are imported by the stages that draw, so that `fit` does not w
 """
 
 import contextlib
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from downslope.descent import training
 from downslope.descent.training import Fit
 from downslope.errors import DownslopeError, InputError
 from downslope.evaluation.assessment import assess
+from downslope.files import scratch_folder
 from downslope.history.folder import JobFolder, claim_folder
 from downslope.history.review import Review, review
 from downslope.prediction.model import Model
@@ -47,8 +47,8 @@ class Job:
 @contextlib.contextmanager
 def unrecorded(settings: Settings) -> Iterator[Job]:
     """A job with no history, which leaves nothing behind."""
-    with tempfile.TemporaryDirectory(prefix="downslope-") as scratch, workers.one_blas_thread():
-        yield Job(settings, Path(scratch))
+    with scratch_folder() as scratch, workers.one_blas_thread():
+        yield Job(settings, scratch)
 
 
 @contextlib.contextmanager
@@ -92,14 +92,9 @@ def scale(job: Job, draft: Draft) -> Scanned:
     job.progress("Scanning", None)
     settings = job.settings
     cache = None if settings.no_cache or job.folder is None else cache_folder()
-    pool = (
-        workers.cluster(settings.dask)
-        if settings.dask
-        else contextlib.nullcontext()
-        if draft.planner.source.whole
-        else workers.threads()
-    )
-    with pool as running:
+    source = draft.planner.source
+    reader_bytes = max(file.contents.reader_bytes for file in source.files)
+    with workers.cluster(settings.dask) if settings.dask else workers.threads(reader_bytes) as running:
         return confirm_plan(draft, running, cache, lambda share: job.progress("Scanning", share))
 
 

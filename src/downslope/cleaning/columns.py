@@ -182,7 +182,10 @@ def labels(values: Values, name: str) -> Labels:
 
 def take(values: Values, rows: Mask | Integers) -> Values:
     places = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64, copy=False)
-    return {name: column[places] if isinstance(column, Labels) else column.take(places, mode="wrap") for name, column in values.items()}
+    return {
+        name: column[places] if isinstance(column, Labels) else column.take(places, mode="wrap")
+        for name, column in values.items()
+    }
 
 
 def tally_values(values: Floats | Labels, profile: Profile) -> None:

@@ -19,7 +19,8 @@ _YEAR_FIRST = r"^[12]\d{3}(?:[/.-]\d{1,2}[/.-]\d{1,2}|[01]\d[0-3]\d|-(?:0\d|1[0-
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _IN_WORDS = rf"(?i)^(?:[a-z]{{3,9}},? )?(?:(?:{_DAY}[ /-]?{_MONTH}|{_MONTH}[ /-]{_DAY}),?[ /-]?\d\d(?:\d\d)?|{_MONTH}[ /-]\d{{4}})"
-DATE = "|".join(f"(?:{form}{_TIME})" for form in (_YEAR_LAST, _YEAR_FIRST, _IN_WORDS))
+_IN_SIGNS = r"^(\d{4})年 ?(\d\d?)月 ?(\d\d?)日"
+DATE = "|".join(f"(?:{form}{_TIME})" for form in (_YEAR_LAST, _YEAR_FIRST, _IN_WORDS, _IN_SIGNS))
 
 
 def read_dates(cells: pa.Array, order: str, profile: Profile) -> Floats:
@@ -30,7 +31,7 @@ def read_dates(cells: pa.Array, order: str, profile: Profile) -> Floats:
         return _years(as_floats(microseconds))
     texts, places = distinct(cells)
     counts = np.bincount(places, minlength=len(texts))
-    texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), r"^(\d{4})年 ?(\d\d?)月 ?(\d\d?)日", r"\1-\2-\3")
+    texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), _IN_SIGNS, r"\1-\2-\3")
     dated = as_mask(pc.match_substring_regex(texts, DATE))
     years = np.full(len(texts), np.nan)
     years[dated] = _parse(_year_first(texts.filter(dated), counts[dated], order, profile))

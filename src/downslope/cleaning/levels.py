@@ -58,5 +58,5 @@ def spaced_words(keys: pa.Array) -> pa.Array:
 
 def embedded_number(keys: pa.Array, suffix: str) -> pa.Array:
     """The figure that stands before `suffix` in each key, as in "300hp", or null."""
-    found = pc.extract_regex(keys, rf"(?P<figure>\d+(?:,\d{{3}})*(?:\.\d+)?) ?{suffix}\b")
+    found = pc.extract_regex(keys, rf"\b(?P<figure>\d+(?:,\d{{3}})*(?:\.\d+)?) ?{suffix}\b")
     return pc.replace_substring(found.flatten()[0], ",", "")

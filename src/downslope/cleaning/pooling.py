@@ -1,6 +1,7 @@
 """Decides a category's levels, its pool of rare ones and its reference level."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 
 import pyarrow as pa
@@ -22,7 +23,10 @@ def spellings(column: Category, profile: Profile) -> dict[str, Counter[str]]:
     return found
 
 
-def with_levels(column: Category, profile: Profile, fewest_rows: int, most_levels: int, asked: bool) -> Category:
+def with_levels(
+    column: Category, profile: Profile, fewest_rows: int, most_levels: int, asked: bool, earlier: str | None
+) -> Category:
+    """The reference is the commonest level; but an `earlier` run's stays, so that θ stays comparable."""
     if len(profile.texts) <= 4 * len(YES_NO):
         seen = set(level_keys(pa.array(list(profile.texts), pa.string())).to_pylist()) - {""}
         column = column.but(
@@ -40,8 +44,7 @@ def with_levels(column: Category, profile: Profile, fewest_rows: int, most_level
     kept = kept[:most_levels]
     if "" in counts and (kept or not rare or counts[""] >= fewest_rows):
         kept.append("")
-    # An earlier run's reference stays while it is a level, so that θ stays comparable.
-    reference = "no" if column.yes_no else column.reference if column.reference in kept else next(iter(kept), None)
+    reference = next((key for key in ("no" if column.yes_no else earlier, *kept) if key in kept), None)
     other_rows = profile.rows - sum(counts[key] for key in kept)
     pooled = sorted(counts.keys() - set(kept))
     return column.but(
@@ -59,6 +62,7 @@ def _label(key: str, ways: Counter[str], yes_no: bool) -> str:
     if not key:
         return "(blank)"
     commonest = " ".join(min(ways, key=lambda text: (-ways[text], text.endswith("."), text.isupper(), text)).split())
+    commonest = unicodedata.normalize("NFC", commonest)
     return key if yes_no and len(ways) > 1 and commonest.lower() != key else commonest + "'" * (key == "(other)")
 
 
@@ -70,7 +74,7 @@ def embedded_numbers(column: Category, profile: Profile) -> list[Number]:
     texts = dict(profile.texts.most_common(3000))
     for text, count in texts.items():
         for suffix, figure in {
-            s: f for f, s in re.findall(r"(\d+(?:\.\d+)?) ?([a-z]{1,10})\b", text.lower()[:300])
+            s: f for f, s in re.findall(r"\b(\d+(?:\.\d+)?) ?([a-z]{1,10})\b", text.lower()[:300])
         }.items():
             rows[suffix] += count
             figures[suffix].add(figure)

@@ -42,13 +42,15 @@ class Planner:
     roles: Roles
     looks: Mapping[str, Profile]  # the first look at the sample
     plain: frozenset[str]
+    references: Mapping[str, str | None]  # the reference levels of the job's last run
 
     @classmethod
-    def of(cls, source: Source, settings: Settings, roles: Roles) -> "Planner":
+    def of(cls, source: Source, settings: Settings, roles: Roles, earlier: Plan | None) -> "Planner":
         table = source.sample_table()
         looks = first_look(table)
         plain = frozenset(name for name in looks if is_plain(looks[name], table[name], has_semicolons(source)))
-        return cls(source, settings, roles, looks, plain)
+        references = {c.name: c.reference for c in (earlier.features if earlier else ()) if isinstance(c, Category)}
+        return cls(source, settings, roles, looks, plain, references)
 
     def habits(self, profiles: Mapping[str, Profile]) -> Habits:
         unread = [look for name, look in self.looks.items() if name not in profiles]
@@ -102,7 +104,7 @@ class Planner:
             if isinstance(column, Category):
                 loose = partial and len(profile.texts) < min(most, profile.rows / 20)
                 fewest = 1 if loose else min(self.settings.min_level_rows, max(2, profile.rows // 10))
-                column = with_levels(column, profile, fewest, most, name in self.roles.asked)
+                column = with_levels(column, profile, fewest, most, name in self.roles.asked, self.references.get(name))
                 found = embedded_numbers(column, profile) if self.settings.searches else []
             else:
                 column = _measured(self._read_as(column, profile, habits), profile)

@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-import tempfile
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,7 +9,7 @@ import pyarrow as pa
 
 from downslope.csv_text import csv_header, csv_rows
 from downslope.errors import InputError, suggestion
-from downslope.files import replacing
+from downslope.files import replacing, scratch_folder
 from downslope.prediction.model import Model, load_model
 from downslope.prediction.new_rows import Predictor, joined, needed_names
 from downslope.scanning.workers import threads
@@ -25,8 +24,8 @@ def main(options: dict[str, Any]) -> int:
     if (address is None) == (cells is None):
         example = " ".join(f"--set {name}=..." for name in needed_names(model)[:2])
         raise InputError(f"Give either a file of new rows, or one row's cells as in {example}.")
-    with tempfile.TemporaryDirectory(prefix="downslope-") as scratch:
-        source = open_source(address or _one_row(model, cells), settings, Path(scratch), needed_names(model))
+    with scratch_folder() as scratch:
+        source = open_source(address or _one_row(model, cells), settings, scratch, needed_names(model))
         taken = [Path(model_path), *(Path(file.stored.address) for file in source.files if file.stored)]
         if output and Path(output).exists() and any(path.exists() and path.samefile(output) for path in taken):
             raise InputError(

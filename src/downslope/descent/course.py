@@ -21,6 +21,7 @@ from downslope.errors import InputError
 from downslope.settings import Optimizer, Settings, parse_numbers
 
 STOCHASTIC = ("minibatch", "sgd")
+_MOST_ITERATIONS = 500_000
 _TOLERANCES = {"auto": 1e-13, "batch": 1e-10, "momentum": 1e-10, "adam": 1e-6, "minibatch": 2e-3, "sgd": 2e-3}
 
 
@@ -84,10 +85,16 @@ class Course:
         floor = 1e-15 * (
             self.reach / self.spread + 30 * math.sqrt(self.quadratic.curvature / self.factor) * self._reach_of_theta
         )
-        tolerance = max(_TOLERANCES[name], min(floor, 1e-6), 1e-3 * rough, 1e-9 * (self.quadratic.lasso is not None))
+        tolerance = max(
+            _TOLERANCES[name],
+            min(floor, 1e-6),
+            1e-3 * rough,
+            1e-6 * self.settings.robust,
+            1e-9 * (self.quadratic.lasso is not None),
+        )
         # Budgets come to some tens of seconds.
         work = count * (size + 10) if self.settings.robust else size * size
-        budget = int(min(500_000, max(2_000, 3e10 / work)))
+        budget = int(min(_MOST_ITERATIONS, max(2_000, 3e10 / work)))
         if name in STOCHASTIC:
             return self._stochastic(name, given_rate, tolerance)
         if name == "adam":

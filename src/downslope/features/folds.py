@@ -78,19 +78,19 @@ def _group_hashes(plan: Plan, values: Values) -> Hashes:
 
 def make_splitter(plan: Plan, values: Values, complete: bool) -> Splitter:
     """From sample rows; `complete` says that they are all the rows."""
-    group = plan.group
+    group, rows = plan.group, len(numbers(values, plan.target.name))
     if isinstance(group, Number) and group.date_order:
         dates = np.sort(numbers(values, group.name))
-        edges = sorted(set(dates[np.arange(1, FOLDS) * len(dates) // FOLDS].tolist()) - {dates[0]})
-        splitter = Splitter(edges=tuple(edges or np.unique(dates)[1:2].tolist()))
+        edges = sorted(set(dates[np.arange(1, FOLDS) * rows // FOLDS].tolist()) - {dates[0]})
+        splitter, kinds = Splitter(edges=tuple(edges or np.unique(dates)[1:2].tolist())), len(np.unique(dates))
     else:
         hashes = np.unique(_group_hashes(plan, values) if group else row_hashes(plan, values))
-        splitter = Splitter(dealt=tuple(hashes.tolist()) if len(hashes) <= _DEALT else ())
-    if (
-        group
-        and complete
-        and (len(splitter.dealt) == 1 or (isinstance(group, Number) and group.date_order and not splitter.edges))
-    ):
+        kinds = len(hashes)
+        # A sample has met every distinct value only if they are far fewer than its rows.
+        splitter = Splitter(
+            dealt=tuple(hashes.tolist()) if kinds <= (_DEALT if complete else min(_DEALT, rows // 50)) else ()
+        )
+    if group and complete and kinds == 1:
         raise InputError(
             f'"{group.name}" has only one value, so --split-by cannot hold any of it out. Choose another column.'
         )

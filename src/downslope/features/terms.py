@@ -58,7 +58,11 @@ class Factor(Frozen):
         return name if self.power == 1 else f"{name}^{self.power}"
 
     def code(self, column: Category) -> int:
-        return column.other if self.kind == "other" else bisect.bisect_left(column.levels, self.text, key=attrgetter("key"))
+        return (
+            column.other
+            if self.kind == "other"
+            else bisect.bisect_left(column.levels, self.text, key=attrgetter("key"))
+        )
 
 
 Term = tuple[Factor, ...]  # the product of one or two factors

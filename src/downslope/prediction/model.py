@@ -3,7 +3,6 @@
 import html
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,7 +11,7 @@ from pydantic import Field, ValidationError
 
 from downslope import limits
 from downslope.errors import InputError
-from downslope.files import write_whole
+from downslope.files import scratch_folder, write_whole
 from downslope.prediction.equation import Equation
 from downslope.prediction.new_rows import Predictor, needed_names
 from downslope.settings import make_settings
@@ -50,8 +49,8 @@ class Model(Equation):
         import pandas as pd
 
         settings = make_settings(reading)
-        with tempfile.TemporaryDirectory() as scratch:
-            source = open_source(data, settings, Path(scratch), needed_names(self), may_be_empty=True)
+        with scratch_folder() as scratch:
+            source = open_source(data, settings, scratch, needed_names(self), may_be_empty=True)
             predictor = Predictor(self, source, settings)
             parts = [predictor.priced(block)[1] for block in predictor.blocks()]
         frame = pa.concat_tables(parts or [predictor.outputs(source.sample_table())]).to_pandas()

@@ -8,10 +8,18 @@ import pyarrow as pa
 
 from downslope.arrays import Integers, stack
 from downslope.cleaning.columns import Category, Number
-from downslope.cleaning.conventions import date_order, decimal_mark, file_habits, letter_multipliers
+from downslope.cleaning.conventions import (
+    date_order,
+    decimal_mark,
+    file_habits,
+    letter_multipliers,
+    main_unit,
+    units_seen,
+)
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.proposal import first_look, has_semicolons, is_plain
 from downslope.cleaning.rows import read_columns
+from downslope.cleaning.units import unit_in_name
 from downslope.errors import InputError, suggestion
 from downslope.prediction.equation import Equation
 from downslope.prediction.notes import row_notes
@@ -59,9 +67,10 @@ class Predictor:
             elif column.part != "embedded":
                 mark = settings.decimal or decimal_mark(look, habits, column.decimal)[0]
                 plain = mark == "point" and is_plain(look, sample[column.source], False)
-                self.columns[name] = column.but(
-                    decimal=mark, plain=plain, multipliers=letter_multipliers(look) | column.multipliers
-                )
+                multipliers = letter_multipliers(look) | column.multipliers
+                # Where training saw bare numbers, a unit in the new file is the name's or else taken on trust.
+                unit = column.unit or unit_in_name(name) or main_unit(name, units_seen(look, multipliers), "")
+                self.columns[name] = column.but(decimal=mark, plain=plain, multipliers=multipliers, unit=unit)
 
     def _order(self, column: Number, look: Profile, found: str) -> str:
         if found in ("day-first", "month-first"):

@@ -62,6 +62,8 @@ def _number_notes(equation: Equation, column: Number, table: pa.Table, values: V
 def _level_notes(column: Category, design: Design) -> Iterator[Note]:
     codes, text = design.codes(column.name), labels(design.values, column.name)
     strange, effect = codes == column.unseen, "the average effect"
+    if column.other_rows > sum(level.rows for level in column.levels):  # in such a column a rare text is the rule
+        return
     if column.pooled is None:
         strange, effect = codes == column.other, "the effect of rare levels"
     blank = as_mask(pc.equal(text.keys, ""))[text.places]

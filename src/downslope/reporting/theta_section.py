@@ -162,7 +162,9 @@ def _form(review: Review) -> Iterator[str]:
         "ridge": "a ridge penalty",
         "logs": f"logarithms of {listed(form.logs, 4)}" if form.logs else "logarithms",
         "words": f"words and numbers in {listed(list(dict.fromkeys([*form.words, *(model.plan.columns[n].source for n in form.embedded if n in model.plan.columns)])), 4)}",
-        "extras": ", and ".join([count(products, "interaction")] * bool(products) + [f"bends in {listed(bent, 4)}"] * bool(bent)),
+        "extras": ", and ".join(
+            [count(products, "interaction")] * bool(products) + [f"bends in {listed(bent, 4)}"] * bool(bent)
+        ),
     }
     rows = [
         [

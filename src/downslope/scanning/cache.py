@@ -8,6 +8,7 @@ import tempfile
 import time
 import zipfile
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,7 +65,7 @@ class Cache:
             handle, draft = tempfile.mkstemp(suffix=".draft", dir=self.folder)
             try:
                 with os.fdopen(handle, "wb") as stream, zipfile.ZipFile(stream, "w") as archive:
-                    for name, data in _encoded(tally, path.name).items():
+                    for name, data in _encoded(tally, path.name):
                         archive.writestr(name, data)
                 Path(draft).replace(path)
             finally:
@@ -81,7 +82,7 @@ class Cache:
                     path.unlink()
 
 
-def _encoded(tally: Tally, name: str) -> dict[str, bytes]:
+def _encoded(tally: Tally, name: str) -> Iterator[tuple[str, bytes]]:
     facts = {scalar: getattr(tally, scalar) for scalar in _SCALARS} | {
         "name": name,
         "reasons": tally.reasons,
@@ -89,15 +90,15 @@ def _encoded(tally: Tally, name: str) -> dict[str, bytes]:
         "profiles": {column: vars(p) | {"ends": list(p.ends.items())} for column, p in tally.profiles.items()},
         "tables": [len(tally.sample), len(tally.dropped)],
     }
-    parts = {"facts": json.dumps(facts).encode(), "copies": b"".join(hashes.tobytes() for hashes in tally.copies)}
+    yield "facts", json.dumps(facts).encode()
+    yield "copies", b"".join(hashes.tobytes() for hashes in tally.copies)
     for i, fold in enumerate(tally.folds):
-        parts[f"fold{i}"] = np.vstack([fold.origin, fold.offset, fold.cross]).tobytes()
+        yield f"fold{i}", np.vstack([fold.origin, fold.offset, fold.cross]).tobytes()
     for i, table in enumerate([*tally.sample, *tally.dropped]):
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_table(table)
-        parts[f"table{i}"] = sink.getvalue().to_pybytes()
-    return parts
+        yield f"table{i}", sink.getvalue().to_pybytes()
 
 
 def _decoded(parts: dict[str, bytes], name: str) -> Tally:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from downslope.scanning.cache import Cache
 from downslope.scanning.duplicates import Seen
@@ -57,6 +58,7 @@ def scan_pieces(
             done += len(own)
             total.add_file(tally, file, scan.sample_rows)
     total.settle(scan.sample_rows)
+    pa.default_memory_pool().release_unused()
     return Pass(total, cached)
 
 

@@ -14,7 +14,7 @@ from downslope.cleaning.profile import Profile
 from downslope.cleaning.proposal import find_roles
 from downslope.cleaning.revision import Planner
 from downslope.cleaning.rows import read_columns
-from downslope.errors import DownslopeError
+from downslope.errors import InputError
 from downslope.features.folds import Splitter, make_splitter
 from downslope.features.form import Form, all_terms, applies, asked_form
 from downslope.features.search import Choice, choose_form
@@ -81,8 +81,8 @@ class Scanned:
 
 def draft_plan(source: Source, settings: Settings, earlier: tuple[Plan, Form] | None) -> Draft:
     """`earlier` is the job's last plan and form, which are kept while they hold."""
-    planner = Planner.of(source, settings, find_roles(source, settings))
     old, previous = earlier or (None, None)
+    planner = Planner.of(source, settings, find_roles(source, settings), old)
     plan = planner.with_kinds(old and _carried_over(old, source.whole), source.sample_table(), {})
     if old and previous and not source.whole and not plan.group and Scan(plan).key() == Scan(old).key():
         # Starting as the last run ended lets the scan use that run's cached files.
@@ -135,7 +135,7 @@ def confirm_plan(draft: Draft, workers: Workers | None, cache_folder: Path | Non
                 attempt + 1,
                 done.cached_files,
             )
-    raise DownslopeError(
+    raise InputError(
         f"The reading of {source.label} did not settle. Name its columns' kinds with --numeric and --categorical."
     )
 

@@ -12,6 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from downslope.errors import InputError
 
+_CONNECT_SECONDS = 10.0
+_READER_BYTES = 128 * 2**20
 _MOST_THREADS = 8  # each holds a block, so this bounds memory on a large machine
 
 
@@ -46,9 +48,11 @@ def one_blas_thread() -> Any:
 
 
 @contextlib.contextmanager
-def threads() -> Iterator[Workers]:
-    with ThreadPoolExecutor(cores()) as pool:
-        yield Workers(pool.submit, cores())
+def threads(reader_bytes: int = 0) -> Iterator[Workers]:
+    """One for each core, or fewer where each reader would hold much memory."""
+    count = max(1, min(cores(), cores() * _READER_BYTES // max(reader_bytes, 1)))
+    with ThreadPoolExecutor(count) as pool:
+        yield Workers(pool.submit, count)
 
 
 @contextlib.contextmanager
@@ -64,7 +68,7 @@ def cluster(address: str) -> Iterator[Workers]:
                     n_workers=cores(), threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
                 )
                 address = stack.enter_context(local).scheduler_address
-            client = stack.enter_context(distributed.Client(address, timeout=10, set_as_default=False))
+            client = stack.enter_context(distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
             client.wait_for_workers(1, timeout=30)
         except (OSError, ValueError):
             raise InputError(

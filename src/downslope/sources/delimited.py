@@ -21,7 +21,7 @@ from downslope.sources.header import filled
 from downslope.sources.partition import Block, Contents, Request, SplitRow, sampled_pieces
 from downslope.sources.storage import Stored
 
-BLOCK_BYTES = 4 * 2**20
+BLOCK_BYTES = 6 * 2**20
 _PLAIN_GAPS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "?", "-"]
 
 
@@ -35,12 +35,12 @@ def open_delimited(file: Stored, settings: Settings, hints: Collection[str]) -> 
         ranges = (TextRange(file, dialect, 0, None),)
     rows = int(file.size * (4 if file.codec else 1) / dialect.line_bytes)
     headed = dialect.header.row is not None
-    return Contents(names, ranges, rows, headed, dialect.separator, dialect.header.units, dialect.guesses)
+    return Contents(names, ranges, rows, headed, dialect.separator, units=dialect.header.units, guesses=dialect.guesses)
 
 
 def _block_bytes(names: Collection[str]) -> int:
     """Wide tables get larger blocks, as each column of a block has a fixed cost."""
-    return max(BLOCK_BYTES, min(len(names), 1024) * BLOCK_BYTES // 256)
+    return max(BLOCK_BYTES, min(len(names), 1024) * BLOCK_BYTES // 512)
 
 
 @dataclass(frozen=True)

@@ -34,13 +34,19 @@ class Dialect:
 
 
 def detect_encoding(data: bytes) -> str | None:
-    """None for ASCII. Rows of digits mislead the detector, so it is given the other lines."""
+    """None for ASCII. Digits and repeats mislead the detector, so it is given the distinct cells that are not ASCII."""
     if data.isascii() and b"\0" not in data:
         return None
     import chardet
 
-    telling = data if b"\0" in data else b"\n".join(line for line in data.splitlines() if not line.isascii())
+    cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\n]", data) if not cell.isascii())
+    telling = data if b"\0" in data else b" ".join(dict.fromkeys(map(_without_digits, cells)))
     return codecs.lookup(chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"] or "utf-8").name
+
+
+def _without_digits(cell: bytes) -> bytes:
+    """GB18030 has digits within some characters, each between two other bytes, so single ones stay."""
+    return re.sub(rb"\d\d+", b"0", cell)
 
 
 def undecodable(file: str, encoding: str | None) -> InputError:

@@ -11,7 +11,7 @@ from downslope.errors import InputError
 from downslope.sources.header import unique_names
 from downslope.sources.partition import Block, Contents, Held
 
-BLOCK_ROWS = 32_768
+BLOCK_ROWS = 65_536
 
 
 def tidy(cells: pa.Array | pa.ChunkedArray) -> pa.Array:

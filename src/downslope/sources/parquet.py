@@ -43,7 +43,9 @@ def open_parquet(file: Stored) -> Contents:
         if rows >= share or last:
             partitions.append(RowGroups(file, names, texts, range(first, group + 1), rows if last else None))
             first, rows = group + 1, 0
-    return Contents(names, tuple(partitions), metadata.num_rows)
+    # The reader keeps a page and a dictionary of every column, each of up to 1 MB.
+    pages = min(metadata.row_group(0).total_byte_size, len(names) * 2**21) if metadata.num_row_groups else 0
+    return Contents(names, tuple(partitions), metadata.num_rows, reader_bytes=2 * pages)
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ class Contents:
     rows: int  # an estimate
     headed: bool = True
     separator: str = ""
+    reader_bytes: int = 0  # what reading a partition holds in memory, beyond the block in hand
     units: Mapping[str, str] = field(default_factory=dict)
     guesses: tuple[tuple[str, str], ...] = ()  # each guess, with the option that overrides it
 

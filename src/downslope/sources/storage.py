@@ -116,7 +116,7 @@ def _on_disk(address: str, skip: Path) -> list[Stored]:
     else:
         near = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
         raise InputError(f"There is no file {address}.{suggestion(path.name, near)}")
-    ours = {index.parent.resolve() for index in skip.glob("*/index.md")}
+    ours = {index.parent.resolve() for index in skip.glob("*/job.json")}
     return [
         _local(file, str(file)) for file in sorted(paths) if file.is_file() and ours.isdisjoint(file.resolve().parents)
     ]

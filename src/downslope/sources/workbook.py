@@ -23,7 +23,10 @@ def open_workbook(file: Stored, settings: Settings, hints: Collection[str]) -> C
         _check_size(file, stream)
         book = CalamineWorkbook.from_filelike(stream)
         names = _candidates(book, settings.sheet, file.label)
-        sheet = max((book.get_sheet_by_name(name) for name in names), key=lambda sheet: _merit(sheet, hints))
+        sheet = max(
+            (book.get_sheet_by_name(name, load_merged_cells=False) for name in names),
+            key=lambda sheet: _merit(sheet, hints),
+        )
         _check_cells(file, (sheet.total_height + 1) * (sheet.total_width + 1))
         rows = sheet.to_python(skip_empty_area=False)
     given = None if settings.header_line is None else settings.header_line - 1
