@@ -45,9 +45,6 @@ def serve(jobs: list[Settings], server: Server | None, say: Say) -> NoReturn:
             ) from None
         troubled = False
         while True:
-            if server and not server.alive:
-                log("The server stopped; starting it again.")
-                server.launch().await_ready()
             troubled = _step(dispatchers, troubled, log)
             time.sleep(0.5 if server else 3)
 

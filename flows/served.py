@@ -29,7 +29,7 @@ class _ServedFlow(Flow[P, T]):
             with connected() as server:
                 state = super().__call__(*args, return_state=True, **kwargs)
                 if server and state.state_details.flow_run_id:
-                    _await_records(state.state_details.flow_run_id, watching.finished_tasks)
+                    _await_records(state.state_details.flow_run_id, len(watching.tasks))
         finally:
             watcher.reset(token)
         return state if return_state else state.result()

@@ -10,6 +10,7 @@ import re
 import secrets
 import socket
 import subprocess
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -63,13 +64,16 @@ class Server:
         self.secret = secret_file().read_text().strip()
         self.process: subprocess.Popen[bytes] | None = None
         self.log = private_folder() / "server.log"
+        self._stopped = False
+        self._changing = threading.Lock()
+        self._keeper = threading.Thread(target=self._keep_alive, daemon=True)
 
     @property
     def client_settings(self) -> dict[str, str]:
         return {
             "PREFECT_API_URL": f"{self.origin}/api",
             "PREFECT_API_AUTH_STRING": self.secret,
-            "PREFECT_CLIENT_MAX_RETRIES": "2",
+            "PREFECT_CLIENT_MAX_RETRIES": "3",
         }
 
     def launch(self) -> "Server":
@@ -88,21 +92,31 @@ class Server:
             self.process = tether.spawn("downslope.flows.server_process", *arguments, environment=settings, log=log)
         return self
 
-    @property
-    def alive(self) -> bool:
-        return self.process is not None and self.process.poll() is None
-
     def await_ready(self) -> None:
+        """From here on the server is started again if it dies, and clients' own retries bridge the gap."""
         deadline = time.monotonic() + _START_SECONDS
-        while self.alive and time.monotonic() < deadline:
+        while self.process and (self.process.poll() is None or self._keeper.is_alive()) and time.monotonic() < deadline:
             with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port), 1):
+                if self._keeper.ident is None:
+                    self._keeper.start()
                 return
             time.sleep(0.02)
         raise InputError(
             f"The embedded Prefect server did not start; {self.log} says why. To run without it, give --no-track."
         )
 
+    def _keep_alive(self) -> None:
+        while self.process and not self._stopped:
+            self.process.wait()
+            time.sleep(0.5)
+            with self._changing, contextlib.suppress(InputError):
+                if not self._stopped:
+                    tether.release(self.process)
+                    self.launch()
+
     def stop(self) -> None:
+        with self._changing:
+            self._stopped = True
         if self.process:
             tether.release(self.process)
 
@@ -150,7 +164,7 @@ _embedded: list[Server] = []
 
 def own_server() -> Server:
     """That of a running schedule; or one that starts now, and lasts as long as this process."""
-    if _embedded and _embedded[-1].alive:
+    if _embedded:
         return _embedded[-1]
     if server := _of_a_schedule():
         return server

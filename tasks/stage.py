@@ -1,11 +1,12 @@
 """What every task shares: how it is declared, and how its result travels."""
 
+import functools
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from prefect import Task, task
+from prefect import Task
 from prefect.cache_policies import NO_CACHE
 
 from downslope.errors import TransientError
@@ -28,15 +29,11 @@ class Watcher:
     """Lets the caller of the flow follow it, without adding to its parameters."""
 
     progress: Progress = silent
-    finished_tasks: int = 0
+    tasks: set[str] = field(default_factory=set)  # those that have started
     results: list[dict[str, Any]] = field(default_factory=list)
 
 
 watcher: ContextVar[Watcher] = ContextVar("watcher")
-
-
-def _finished(*_: Any, **__: Any) -> None:
-    watcher.get(Watcher()).finished_tasks += 1
 
 
 def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
@@ -47,14 +44,18 @@ def stage(retries: int = 0) -> Callable[[Callable[P, T]], Task[P, T]]:
     """Prefect's cache would hash every input and store pickles, so it is off. Only a passing fault is retried."""
 
     def declare(function: Callable[P, T]) -> Task[P, T]:
-        return task(
+        @functools.wraps(function)
+        def noted(*arguments: P.args, **keywords: P.kwargs) -> T:
+            watcher.get(Watcher()).tasks.add(function.__name__)
+            return function(*arguments, **keywords)
+
+        return Task(
+            noted,
             cache_policy=NO_CACHE,
             persist_result=False,
             retries=retries,
             retry_delay_seconds=2,
             retry_condition_fn=_may_pass,
-            on_completion=[_finished],
-            on_failure=[_finished],
-        )(function)
+        )
 
     return declare

@@ -92,7 +92,8 @@ def test_the_server_dying_mid_run_loses_nothing(family):
     until(Path("reports/cars").exists)
     family.servers()[0].kill()
     out, err = process.communicate(timeout=120)
-    assert process.returncode == 0 and "stopped answering" in err and "Traceback" not in err
+    assert process.returncode == 0 and "Traceback" not in err
+    assert family.query("select state_type from flow_run order by created desc limit 1") == [("COMPLETED",)]
     assert runs() == [Path(json.loads(out)["report"]).parent]
     family.call(*RUN)
 

@@ -84,30 +84,31 @@ def test_runs_never_overlap_and_a_crash_leaves_one_to_catch_up(family):
         served = Served(family, *words)
         [deployment] = served.post("/deployments/filter", {"deployments": {"name": {"any_": ["busy"]}}})
         until(lambda: "Skipped" in served.states("busy"))
-        served.post(f"/deployments/{deployment['id']}/create_flow_run", {"name": "by hand"})
+        served.post(f"/deployments/{deployment['id']}/create_flow_run", {})
         until(lambda: "Running" in served.states("busy"))
         assert not runs("busy")
         # While it is up, `downslope run` starts no server of its own.
         other = family.start("run", "cars.csv", "--target", "price")
         until(lambda: other.poll() is not None or len(family.servers()) > 1)
         assert other.wait(60) == 0 and len(family.servers()) == 1
-    until(
-        lambda: (
-            family.query("select 1 from flow_run where name = 'by hand' and state_type = 'COMPLETED'") or runs("busy")
-        )
+    manual = (
+        "select 1 from flow_run where not auto_scheduled and deployment_id is not null and state_type = 'COMPLETED'"
     )
+    until(lambda: family.query(manual))
     until(lambda: "Running" in served.states("busy"))
     os.kill(served.process.pid, signal.SIGKILL)
     served.process.wait()
     until(lambda: not family.members(), 30)
     time.sleep(5)
     stopped = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime())
-    before = family.query("select count(*) from flow_run where start_time is not null")[0][0]
+    before = family.query(
+        "select count(*) from flow_run where state_name in ('Running', 'Completed', 'Crashed', 'Pending')"
+    )[0][0]
     served = Served(family, *words)
     until(lambda: "busy: Completed" in served.log)
     assert (
         family.query(
-            f"select count(*) from flow_run where start_time is not null and expected_start_time < '{stopped}'"
+            f"select count(*) from flow_run where state_name in ('Running', 'Completed', 'Crashed', 'Pending') and expected_start_time < '{stopped}'"
         )[0][0]
         <= before + 1
     )

@@ -11,7 +11,7 @@ from functools import lru_cache
 from downslope.cleaning.units import CURRENCY, MULTIPLIERS, unit_key
 
 GAP = r"|[-–—?._]+|n/a|n\.a\.?|n/d|[-+]?nan|nat|null|\\n|<na>|\(blank\)|#[a-z/0]+[!?]?|#+|err:\d+"
-_NUMBER_GAP = re.compile(GAP + r"|\*+|na|none|nil|missing|unknown|not available|#div/9!|[-+]?(?:inf|infinity|∞)")
+_NUMBER_GAP = re.compile(GAP + r"|na|none|nil|missing|unknown|not available|#div/9!|[-+]?(?:inf|infinity|∞)")
 _LONGEST = 120
 
 _FIGURE = r"(?:9+(?:[.,'’ _]9+)*\.?|[.,]9+)(?:e[-+]?9+)?"

@@ -60,7 +60,7 @@ def find_effects(fit: Fit, inference: Inference | None) -> list[Effect]:
         found = (
             _of_number(probe, column, strength) if isinstance(column, Number) else _of_category(probe, column, strength)
         )
-        effects += [found] if found and strength else []
+        effects += [found] if found and strength and name not in fit.redundant else []
     return effects
 
 

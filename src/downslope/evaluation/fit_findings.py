@@ -92,7 +92,7 @@ def _redundancy(fit: Fit) -> Iterator[Finding]:
             "collinear",
             f"{'; '.join(told[:3])}{f'; and so on for {len(told) - 3} more' if len(told) > 3 else ''}. "
             f"{'It was' if len(told) == 1 else 'They were'} dropped, and the others carry the effect. "
-            f"To choose for yourself, use --exclude, as in --exclude {typed(*columns[:1]) or 'COLUMN'}.",
+            f"To choose for yourself, give --exclude {typed(*columns[:1]) or 'COLUMN'}.",
         )
     straight = [place for place, term in enumerate(problem.terms) if is_straight(term)]
     if 1 < len(straight) < problem.moments.count / 3 and problem.intercept and not fit.course.settings.penalty:
