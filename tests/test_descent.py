@@ -218,6 +218,20 @@ def test_an_ill_conditioned_polynomial_keeps_its_digits(large, request):
     assert [model.intercept, *model.theta.values()] == pytest.approx([1] * 7, rel=1e-10)
 
 
+def test_near_twins_beside_a_category_keep_their_digits(small_blocks, monkeypatch):
+    monkeypatch.setattr("downslope.descent.conditioning._SMALL", 0)
+    frame = with_fuel(cars(6000)).assign(twin=lambda t: t.km + t.index % 37)
+    exact = frame.assign(
+        price=7
+        + 2 * frame.km
+        - 3 * frame.twin
+        + 5 * frame.age
+        + 11 * (frame.fuel == "Diesel")
+        + 13 * (frame.fuel == "Hybrid")
+    )
+    assert list(plain(exact).theta.values()) == pytest.approx([2, 5, 11, 13, -3], rel=1e-11)
+
+
 def test_a_redundant_column_is_named_with_those_it_repeats():
     model = plain(CARS.assign(sum=0.1 * CARS.km + CARS.age / 3))
     assert list(model.theta) == ["km", "age"]

@@ -172,6 +172,7 @@ def test_a_healthy_fit_has_no_finding(rows):
         lambda t: t.assign(part=t.price - t.a.round(2), a=t.a.round(2)),
         lambda t: t.assign(asking=t.price.where(t.index % 4 > 0, t.price * 80)),
         lambda t: t.assign(with_tax=(t.price * 1.19).round(2)),
+        lambda t: t.assign(log_price=np.log(t.price).round(4)),
         lambda t: t.assign(per_unit=t.price / t.a),
     ],
 )

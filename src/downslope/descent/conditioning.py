@@ -10,7 +10,10 @@ from downslope.arrays import Floats
 from downslope.descent.problem import Problem
 from downslope.features.terms import Design, is_indicator
 
-POOR = 1e6  # moments with a larger condition number would give fewer than ten digits
+# Condition numbers of the moments.
+_POOR = 1e6  # beyond this they give fewer than ten digits of θ, and descent finishes on the rows
+_HOPELESS = 1e9  # beyond this they no longer give the standard errors either, and the rows are factored
+_SMALL = 2_000_000  # cells; so few rows cost nothing to factor
 _ROUNDING = 2e-14
 
 
@@ -32,10 +35,16 @@ class Basis:
 
 def find_basis(problem: Problem) -> Basis:
     """Of two terms that repeat each other, the later one goes."""
-    products = problem.standardised()[:-1, :-1]
-    if (basis := _from_moments(problem, products)) and basis.condition**2 <= POOR:
+    basis = _from_moments(problem, problem.standardised()[:-1, :-1])
+    small = problem.moments.count * len(problem.terms) <= _SMALL
+    if basis and basis.condition**2 <= (_POOR if small else _HOPELESS):
         return basis
     return _from_rows(problem, basis.redundant if basis else {})
+
+
+def needs_rows(problem: Problem, basis: Basis) -> bool:
+    """Whether descent finishes on the rows. A form that was searched for is not worth more passes for its last digits."""
+    return basis.from_rows or (basis.condition**2 > _POOR and not problem.scanned.form.searched)
 
 
 def back_solve(root: Floats, right: Floats) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from downslope.arrays import Floats
-from downslope.descent.conditioning import Basis, find_basis
+from downslope.descent.conditioning import Basis, find_basis, needs_rows
 from downslope.descent.course import STOCHASTIC, Course, Method
 from downslope.descent.history import Goal, History
 from downslope.descent.objectives import Quadratic
@@ -55,7 +55,7 @@ def train(scanned: Scanned, settings: Settings) -> Fit:
     penalty = find_penalty(problem, settings)
     space = make_space(problem, settings.scale, basis.root if basis else _penalised_root(problem, penalty, settings))
     best, best_square = minimum(problem, problem.moments, penalty), None
-    if basis and basis.from_rows:
+    if basis and needs_rows(problem, basis):
         best, best_square = _settle(problem, basis, best)[-1]
     course = Course(problem, settings, space, penalty, best)
     goal = (
@@ -68,7 +68,7 @@ def train(scanned: Scanned, settings: Settings) -> Fit:
     line, first_stage, square = space.line(history.point), history.iterations, None
     if name == "auto":
         line, square = _finish(course, basis, history, goal, method.tolerance)
-    if square is not None and basis and not basis.from_rows:
+    if square is not None and basis and not needs_rows(problem, basis):
         goal = replace(
             goal,
             cost=min(goal.cost, history.costs[-1])
@@ -181,7 +181,7 @@ def _finish(
             history.record(point)
         return space.line(history.point), None
     small = problem.scanned.complete and problem.moments.count * len(problem.terms) <= _SMALL
-    if basis and (basis.from_rows or small):
+    if basis and (needs_rows(problem, basis) or small):
         steps = _settle(problem, basis, space.line(history.point))
         for line, square in steps[1:]:
             history.record(space.point(line), course.factor * square / 2)

@@ -1,5 +1,6 @@
 """The last stretch of a hard descent: gradient steps in coordinates where the cost's bowl is round."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,7 +12,7 @@ from downslope.descent.losses import Loss
 from downslope.descent.objectives import RowCost, RowStore
 from downslope.descent.problem import Problem
 from downslope.descent.space import Line
-from downslope.features.terms import Design, Term
+from downslope.features.terms import Design, Term, is_level
 
 
 def exact_steps(problem: Problem, root: Floats, line: Line) -> Iterator[tuple[Line, float]]:
@@ -25,18 +26,35 @@ def exact_steps(problem: Problem, root: Floats, line: Line) -> Iterator[tuple[Li
 
 
 def _exact_gradient(problem: Problem, line: Line) -> tuple[Floats, float]:
+    """By the intercept and the centred terms. A category is one look-up: its levels are never what is ill-conditioned."""
     centre, totals, squares = problem.centre(), pair(np.zeros(len(problem.terms) + 1)), 0.0
+    dense = [place for place, term in enumerate(problem.terms) if not is_level(term)]
+    levels = defaultdict[str, dict[int, int]](dict)  # each category's codes, with their places among the terms
+    for place, term in enumerate(problem.terms):
+        if is_level(term):
+            levels[term[0].column][term[0].code(problem.sample.category(term[0].column))] = place
     for design in problem.rows():
         errors = plus(pair(-problem.scan.target(design.values)), pair(line.intercept))
-        for term, slope in zip(problem.terms, line.slopes, strict=True):
-            errors = plus(errors, times(_exact_term(design, term), pair(slope)))
+        for place in dense:
+            errors = plus(errors, times(_exact_term(design, problem.terms[place]), pair(line.slopes[place])))
+        for name, own in levels.items():
+            effects = design.category(name).effects({code: line.slopes[place] for code, place in own.items()})
+            errors = plus(errors, pair(effects[design.codes(name)]))
         weights = problem.scan.weights(design.values)
         weighted = errors if weights is None else times(errors, pair(weights))
         squares += float(weighted[0] @ errors[0])
-        sums = [summed(weighted)]
-        for term, middle in zip(problem.terms, centre, strict=False):
-            sums.append(summed(times(weighted, plus(_exact_term(design, term), pair(-middle)))))
-        totals = plus(totals, (np.array([high for high, _ in sums]), np.array([low for _, low in sums])))
+        sums = np.zeros((2, len(problem.terms) + 1))
+        sums[:, 0] = summed(weighted)
+        for place in dense:
+            sums[:, place + 1] = summed(
+                times(weighted, plus(_exact_term(design, problem.terms[place]), pair(-centre[place])))
+            )
+        for name, own in levels.items():
+            places = np.array(list(own.values()))
+            sums[0, places + 1] = (
+                np.bincount(design.codes(name), weighted[0], max(own) + 1)[list(own)] - centre[places] * sums[0, 0]
+            )
+        totals = plus(totals, (sums[0], sums[1]))
     return totals[0] / problem.moments.weight, squares / problem.moments.weight
 
 

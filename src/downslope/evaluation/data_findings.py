@@ -132,8 +132,11 @@ def _wild_inputs(scanned: Scanned, columns: list[Number]) -> Iterator[Finding]:
     for column in columns:
         if column is not scanned.plan.target and column.varies:
             cells = numbers(scanned.values, column.name)
-            low, high = fences(cells, 2)
-            if len(rows := np.flatnonzero((cells < low) | (cells > high))):
+            low, high = fences(cells)
+            tame = np.unique(cells[(cells >= low) & (cells <= high)])
+            # A long tail runs on past the fences; a slip stands alone, far beyond it.
+            reach = 2 * (tame[-1] - tame[0]) if len(tame) >= 10 else np.inf
+            if len(tame) and len(rows := np.flatnonzero((cells < tame[0] - reach) | (cells > tame[-1] + reach))):
                 row = int(rows[np.abs(cells[rows] - np.nanmedian(cells)).argmax()])
                 value = as_date(cells[row]) if column.date_order else short(cells[row])
                 seen.append(f"{column.name} is {value} on {scanned.place_of(row)}")

@@ -100,7 +100,7 @@ def _redundancy(fit: Fit) -> Iterator[Finding]:
         if names := [problem.names[straight[i]] for i in np.argsort(-vif) if vif[i] > 20]:
             yield Finding(
                 "collinear",
-                f"{listed(names)} {'moves' if len(names) == 1 else 'move'} nearly in step with other columns (VIF up to {figure(vif.max(), 2)}). Predictions are sound, "
+                f"{listed(names)} {'moves' if len(names) == 1 else 'move'} nearly in step with other columns (VIF {f'up to {vif.max():,.0f}' if vif.max() < 1e4 else 'over 10,000'}). Predictions are sound, "
                 f"but the separate coefficients are not. Try --exclude {typed(names[0])}.",
             )
 

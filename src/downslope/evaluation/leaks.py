@@ -11,6 +11,7 @@ from downslope.evaluation.finding import Finding, typed
 from downslope.words import listed, percent
 
 _MOST_PARTS = 4
+_MISS = 1e-5  # of the target's variance; rounding leaves this much
 
 
 def find_leaks(fit: Fit) -> Iterator[Finding]:
@@ -29,9 +30,12 @@ def find_leaks(fit: Fit) -> Iterator[Finding]:
             return
     whole = {column: cells for column, cells in columns.items() if np.isnan(cells).mean() < 0.2}
     logs = {column: np.log(cells) for column, cells in whole.items() if not (cells <= 0).any()}
+    logged = np.log(target) if target.min() > 0 else None
     for kind, given, result in (
         ("sum", whole, target),
-        ("product", logs, np.log(target) if target.min() > 0 else None),
+        ("product", logs, logged),
+        ("function", whole, logged),
+        ("function", logs, target),
     ):
         if result is None or not (parts := _exact_parts(given, result)):
             continue
@@ -79,11 +83,11 @@ def _exact_parts(columns: dict[str, Floats], target: Floats) -> dict[str, float]
             break
         left -= np.outer(left[best], left[best] / left[best, best])
         chosen.append(best)
-    if left[-1, -1] > 1e-6 or not chosen:
+    if left[-1, -1] > _MISS or not chosen:
         return {}
     chosen = [place for place, weight in zip(chosen, solved(chosen)[0], strict=True) if abs(weight) > 3e-3]
     weights, miss = solved(chosen)
-    if len(chosen) > _MOST_PARTS or miss > 1e-6:
+    if len(chosen) > _MOST_PARTS or miss > _MISS:
         return {}
     return {
         names[place]: weight * sizes[-1] / sizes[place] for place, weight in sorted(zip(chosen, weights, strict=True))

@@ -54,17 +54,17 @@ def common_words(plan: Plan, values: Values, allowed: Allowed) -> dict[str, tupl
     return found
 
 
-def fences(cells: Floats, margin: float) -> tuple[float, float]:
-    """Beyond these a value is wild: `margin` times the span of the bulk away from it, on a log scale too."""
+def fences(cells: Floats) -> tuple[float, float]:
+    """Beyond these a value is wild: further from the bulk than the bulk is wide, on a log scale too."""
     ordered = np.sort(cells[~np.isnan(cells)])
     trim = max(1, len(ordered) // 100)
     if len(ordered) < 20 or (low := ordered[trim]) == (high := ordered[-1 - trim]):
         return -math.inf, math.inf
-    reach = margin * (high - low)
+    reach = high - low
     if low >= 0:  # a long tail of large values is usual in such a column
         base = ordered[trim:][ordered[trim:] > 0]
         ratio = min(high / base[len(base) // 10], 1e3)
-        return float(low - reach), float(max(high + reach, high * ratio**margin))
+        return float(low - reach), float(max(high + reach, high * ratio))
     return float(low - reach), float(high + reach)
 
 
@@ -74,7 +74,7 @@ def wild_columns(plan: Plan, values: Values, allowed: Allowed) -> dict[str, tupl
     for column in plan.telling:
         if isinstance(column, Number) and column.varies and allowed("cap", column.name):
             cells = numbers(values, column.name)
-            low, high = fences(cells, 1)
+            low, high = fences(cells)
             if ((cells < low) | (cells > high)).any():
                 tame = cells[(cells >= low) & (cells <= high)]
                 caps[column.name] = float(tame.min()), float(tame.max())

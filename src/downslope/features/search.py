@@ -124,7 +124,7 @@ class _Search:
         gains = tuple(Gain(choice=step, error=trial.error) for step, trial in steps)
         # On a part of the rows a penalty helps more than it will on all of them, so there it is no reason to leave.
         rival = plain if self.complete or form.caps else dict(ends[0][1]).get("ridge", plain)
-        crowded = len(best.chosen[-1]) > 0.7 * self.distinct and best.ridge > 0 and self.complete
+        crowded = len(best.chosen[-1]) > max(10, 0.4 * self.distinct) and best.ridge > 0 and self.complete
         if self.clearly_better(best, rival) or (crowded and best.error < plain.error):
             return chosen.but(gains=gains), best
         return asked.but(gains=gains[:1] + tuple(gain.but(choice="declined") for gain in gains[1:][-1:])), plain
