@@ -17,10 +17,10 @@ def figure(value: float | None, digits: int = 4) -> str:
 
 
 def short(value: float, digits: int = 4) -> str:
-    """Like `figure`, without trailing zeros; a year keeps its usual look."""
+    """Like `figure`, without trailing zeros; and with no separator below 10,000, so that a year looks like one."""
     text = figure(value, digits)
     text = re.sub(r"\.?0+(?=e|$)", "", text) if "." in text else text
-    return text.replace(",", "") if 1800 <= value <= 2100 else text
+    return text.replace(",", "") if abs(value) < 10_000 else text
 
 
 def percent(share: float) -> str:

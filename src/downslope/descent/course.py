@@ -82,9 +82,8 @@ class Course:
     def method(self, name: Optimizer, given_rate: bool = False) -> Method:
         objective, size, count = self.objective, len(self.goal.point), self.problem.moments.count
         rough = self.loss.kind == "absolute"
-        floor = 1e-15 * (
-            self.reach / self.spread + 30 * math.sqrt(self.quadratic.curvature / self.factor) * self._reach_of_theta
-        )
+        # Rounding bounds how near descent can come.
+        floor = 1e-15 * self.reach / self.spread + 1e-14 * math.sqrt(self.quadratic.condition)
         tolerance = max(
             _TOLERANCES[name],
             min(floor, 1e-6),
@@ -108,15 +107,6 @@ class Course:
             3 if rough else None,
             tolerance,
             budget,
-        )
-
-    @property
-    def _reach_of_theta(self) -> float:
-        """Rounding in the gradient grows with the size of θ, which bounds how near descent can come."""
-        return (
-            float(np.linalg.norm((self.goal.point - self.quadratic.flat) / self.spread))
-            if self.settings.scale != "none"
-            else 1.0
         )
 
     def _stochastic(self, name: Optimizer, given_rate: bool, tolerance: float) -> Method:

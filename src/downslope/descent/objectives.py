@@ -54,7 +54,9 @@ class Quadratic:
             self.hessian += self.ridge
             if penalty.l1_ratio:
                 self.lasso = np.concatenate([np.zeros(first), strength * penalty.l1_ratio * units / space.scale])
-        self.curvature = float(np.linalg.eigvalsh(self.hessian)[-1])
+        eigenvalues = np.linalg.eigvalsh(self.hessian)
+        self.curvature = float(eigenvalues[-1])
+        self.condition = self.curvature / max(float(eigenvalues[0]), 1e-14 * self.curvature)
 
     def cost(self, point: Floats) -> float:
         away = point - self.flat

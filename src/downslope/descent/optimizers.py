@@ -16,19 +16,17 @@ _RUN = 64  # single-row steps that are taken in one solve
 
 @dataclass
 class Schedule:
-    """The learning rate. With some `patience`, it halves whenever the cost has not fallen for that many iterations."""
+    """The learning rate. With some `patience`, it halves each time the cost has risen that often."""
 
     rate: float
     patience: float | None = None
-    _best: float = math.inf
-    _stale: int = 0
+    _last: float = math.inf
+    _rises: int = 0
 
     def observe(self, cost: float) -> None:
-        if self.patience is None:
-            return
-        self._best, self._stale = min(cost, self._best), 0 if cost < self._best else self._stale + 1
-        if self._stale >= self.patience:
-            self.rate, self.patience, self._best, self._stale = self.rate / 2, self.patience * 1.25, cost, 0
+        self._rises, self._last = self._rises + (cost >= self._last), cost
+        if self.patience and self._rises >= self.patience:
+            self.rate, self.patience, self._rises = self.rate / 2, self.patience * 1.3, 0
 
 
 def batch(objective: Objective, point: Floats, schedule: Schedule) -> Iterator[Floats]:

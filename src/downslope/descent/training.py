@@ -216,7 +216,7 @@ def _settle(problem: Problem, basis: Basis, line: Line) -> list[tuple[Line, floa
 def _why_rate(settings: Settings, method: Method) -> str:
     why = "as given" if settings.learning_rate else method.why
     constant = method.patience is None or (settings.learning_rate and settings.iterations is not None)
-    return why if constant else f"{why}; halved whenever the cost stalls"
+    return why if constant else f"{why}; halved when the cost keeps rising"
 
 
 def _compare(course: Course, goal: Goal) -> dict[str, Floats]:

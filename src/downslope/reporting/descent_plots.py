@@ -58,7 +58,7 @@ def cost_history(fit: Fit) -> Figure:
     left.axhline(fit.goal.cost, color=ORANGE, linestyle="--", linewidth=1, label="minimum")
     left.legend(loc="upper right")
     # Where the cost has all but fallen in the first twentieth of the run, a plain axis would show only a corner.
-    if steep := len(at) > 40 and fit.history.gaps[fit.history.iterations // 20] < 0.01 * fit.history.gaps[0]:
+    if steep := len(at) > 40 and fit.history.gaps[fit.history.iterations // 20] < 0.05 * fit.history.gaps[0]:
         left.set_xscale("symlog", linthresh=1, linscale=0.3)
         left.set_xlim(-0.3, 1.2 * at[-1])
         left.xaxis.set_major_formatter("{x:,.0f}")
@@ -155,7 +155,9 @@ def comparison(fit: Fit) -> Figure:
         lowest = max(min(gaps.min() for gaps in curves.values()), 1e-12 * start)
         axes.set_ylim(lowest / 3, start * max(start / lowest, 100) ** 0.45)
         logarithmic(axes, "y")
-        axes.legend(loc="upper right", ncols=2, fontsize=8.5, columnspacing=1, frameon=True, edgecolor="white")
+        axes.legend(
+            loc="upper right", ncols=2, fontsize=8.5, columnspacing=1, frameon=True, framealpha=1, edgecolor="white"
+        )
         describe(axes, title, "iteration or epoch", "J − minimum (log scale)")
     return figure
 

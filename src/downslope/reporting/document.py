@@ -33,7 +33,7 @@ _CAPTIONS = {
 
 
 def title(review: Review) -> str:
-    return f"{review.name}: predicting {clipped(review.assessment.model.target, 80)}"
+    return f"{review.name}: predicting {clipped(review.assessment.model.target, 40)}"
 
 
 def write_report(review: Review, drawn: Collection[str]) -> str:
@@ -66,7 +66,7 @@ def headline(review: Review) -> str:
     if scores.mae is None:
         return "There are too few rows to test on any that the fit has not seen."
     against = f"against {in_units(model, scores.baseline_mae)} for guessing the average"
-    return f"On unseen rows, {model.target} is typically off by {in_units(model, scores.mae)}, {against} (R² {r2_text(scores.r2)})."
+    return f"On unseen rows, {clipped(model.target, 40)} is typically off by {in_units(model, scores.mae)}, {against} (R² {r2_text(scores.r2)})."
 
 
 def r2_text(r2: float | None) -> str:
@@ -173,7 +173,7 @@ def _cost_history(review: Review, pictures: dict[str, str]) -> str:
     stop = "it had reached the minimum" if fit.converged else "its budget ran out"
     stop = stop if settings.iterations is None else "--iterations said so"
     whitened = (
-        f" Of these, the last {fit.whitened_steps:,} ran in whitened coordinates, to settle the last digits."
+        f" That includes {count(fit.whitened_steps, 'closing step')} in whitened coordinates, which settle the last digits."
         if fit.whitened_steps
         else ""
     )
@@ -276,7 +276,7 @@ def _details(review: Review) -> str:
         ] * (review.result["form"] == "auto")
     if scanned.cached_files:
         facts.append(
-            f"{scanned.cached_files:,} of {count(len(scanned.source.files), 'file')} were unchanged, and were not read again."
+            f"Unchanged, and so not read again: {scanned.cached_files:,} of {count(len(scanned.source.files), 'file')}."
         )
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "pyarrow"))
     facts.append(f"Data hash {review.result['data_hash']}. Downslope {VERSION}, {libraries}.")

@@ -74,8 +74,8 @@ def _change_of(model: Model) -> str:
 def effects(model: Model, found: list[Effect]) -> Figure:
     bars = [(effect.column, bar) for effect in found for bar in effect.bars][:_BARS]
     names = [f"{label(column, 24)}: {label(bar.words.replace(' rather than ', ' vs '), 30)}" for column, bar in bars]
-    widest = max(sum(1 if sign < "\u2e80" else 1.8 for sign in name) for name in names)
-    figure, (axes,) = panels(height=1.3 + 0.25 * len(bars), left=min(4.3, 0.3 + 0.074 * widest))
+    widest = max(sum(1 if sign.isascii() else 1.2 if sign < "\u2e80" else 1.8 for sign in name) for name in names)
+    figure, (axes,) = panels(height=1.3 + 0.25 * len(bars), left=min(4.9, 0.3 + 0.074 * widest))
     sizes, margins = np.array([bar.size for _, bar in bars]), np.array([bar.margin or 0.0 for _, bar in bars])
     places = -np.arange(len(bars))
     axes.barh(places, _shown(model, sizes), 0.62, color=np.where(sizes > 0, BLUE, ORANGE), alpha=0.85)
@@ -148,7 +148,8 @@ def checks(assessment: Assessment) -> Figure:
         (cells[1], np.sqrt(np.abs(scaled)), "Spread", "√|standardised residual|"),
     ):
         scatter(axes, fitted, y)
-        axes.plot(*_trend(fitted, y), color=ORANGE, linewidth=1.6)
+        if len(y) >= 40:
+            axes.plot(*_trend(fitted, y), color=ORANGE, linewidth=1.6)
         describe(axes, title, name, axis)
     cells[0].axhline(0, color=GREY, linewidth=0.8)
     count = len(errors)

@@ -31,8 +31,11 @@ def block(raw: str) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> str:
-    """The cells are Markdown already. `align` has an "l" or an "r" for each column. It also lines up as plain text."""
-    grid = [header, *rows]
+    """The cells are Markdown already. `align` has an "l" or an "r" for each column. Empty columns are left out."""
+    body = list(rows)
+    used = [i for i in range(len(header)) if any(row[i] for row in body) or not body]
+    grid, align = [[row[i] for i in used] for row in (header, *body)], "".join(align[i] for i in used)
+    header = grid[0]
     widths = [min(48, max(3, *(len(row[i]) for row in grid))) for i in range(len(header))]
     rule = ["-" * (width - 1) + (":" if side == "r" else "-") for width, side in zip(widths, align, strict=True)]
     lines = []

@@ -50,7 +50,7 @@ def theta_section(review: Review, pictures: dict[str, str]) -> str:
     places, withheld = shown_places(review), why_withheld(fit)
     others = ", the others being equal" if len(model.inputs) > 1 else ""
     sentences = [
-        f"**{text(effect.column)}**: {text(_sentence(model, effect.sentence))}"
+        f"**{text(clipped(effect.column, 50))}**: {text(_sentence(model, effect.sentence))}"
         for effect in review.effects[:_SENTENCES]
     ]
     remarks = [
@@ -87,7 +87,7 @@ def equation(review: Review) -> str:
         pieces.append(f"{'- ' if slope < 0 else '+ ' if pieces else ''}{figure(abs(slope), 5)} × {name}")
     if len(model.terms) > _EQUATION_TERMS:
         pieces.append(f"+ {count(len(model.terms) - _EQUATION_TERMS, 'more term')}")
-    target = clipped(model.target, 60)
+    target = clipped(model.target, 30)
     left = f"log({target})" if model.form.log_target else target
     line = f"{left} = " + (" " if len(pieces) <= 3 else "\n    ").join(pieces)
     return line + (f"\n{target} = {figure(model.smearing, 5)} × exp({left})" if model.smearing else "")
@@ -100,14 +100,14 @@ def _sentence(model: Model, change: Change) -> str:
     def signed(size: float) -> str:
         return f"{amount(size)} {'higher' if size > 0 else 'lower'}"
 
-    sentence = f"{change.words} goes with {signed(change.size)} {model.target}"
+    sentence = f"{change.words} goes with {signed(change.size)} {clipped(model.target, 30)}"
     if not change.margin:
         return sentence + "."
     low, high = change.size - change.margin, change.size + change.margin
     if low < 0 < high:
         return f"{sentence}, but it could be either way ({signed(low)} to {signed(high)})."
-    near, far = sorted((low, high), key=abs)
-    return f"{sentence} ({amount(near)} to {amount(far)})."
+    near, far = map(amount, sorted((low, high), key=abs))
+    return f"{sentence}." if near == far else f"{sentence} ({near} to {far})."
 
 
 def _table(review: Review, places: list[int]) -> str:
@@ -150,13 +150,13 @@ def _form(review: Review) -> Iterator[str]:
             if len(gains) > 1
             else ""
         )
-        yield f"Logarithms, curves and a penalty were tried, and none was clearly better than this form.{best}"
+        yield f"Other forms were tried, and none was clearly better than this one.{best}"
         return
     bent = list(dict.fromkeys(term[0].column for term in form.extras if len(term) == 1))
     products = sum(len(term) == 2 for term in form.extras)
     words = {
         "plain": "the plain model",
-        "log target": f"predict the logarithm of {model.target}",
+        "log target": f"predict the logarithm of {clipped(model.target, 30)}",
         "caps": "cap wild values: "
         + "; ".join(f"{name} to {short(low)}–{short(high)}" for name, (low, high) in list(form.caps.items())[:4]),
         "ridge": "a ridge penalty",
