@@ -42,6 +42,19 @@ def read(cells, name="x", delimiter=",", **settings):
         (["€ 48.000", "7.500 €", "EUR 12.990,-"], [48000, 7500, 12990], "€"),
         (["-$5", "$-6", "($7)", "$(8)", "9-", "−$10", "- $11", "$1"], [-5, -6, -7, -8, -9, -10, -11, 1], "$"),
         (["1,200.50 CR", "300.00 DR"], [-1200.5, 300], ""),
+        (["CHF 1’200.–", "CHF 950.-", "1’000.--"], [1200, 950, 1000], "chf"),
+        (["$5", "$ -", "$7*"], [5, 0, 7], "$"),
+        (["R 45,222", "\u200eR ４５"], [45222, 45], "r"),
+        (["950000", "1.5M"], [950000, 1.5e6], ""),
+        (["800M", "1.2B"], [8e8, 1.2e9], ""),
+        (["97214", "1.2L"], [97214, 120000], ""),
+        (["1.2L", "2.0L"], [1.2, 2], "l"),
+        (["$900k-$1.2M", "$1.2T"], [1.05e6, 1.2e12], "$"),
+        (["0.05", "0.1", "7%"], [0.05, 0.1, 0.07], ""),
+        (["600", "2000", "-200", "900"], [600, 2000, GAP, 900], ""),
+        (["5", "30", "997", "998", "999", "12"], [5, 30, GAP, GAP, GAP, 12], ""),
+        (["139", "489", "999", "250"], [139, 489, 999, 250], ""),
+        (["3", "000", "7", "9", "1", "4"], [3, 0, 7, 9, 1, 4], ""),
         (["45%", "7.5 %", "-3%"], [45, 7.5, -3], "%"),
         (["45k", "1.5M", "2 bn", "800"], [45e3, 1.5e6, 2e9, 800], ""),
         (["₹ 4.5 Lakh", "Rs. 1.2 Cr", "Rs 50 L", "₹90,000"], [450000, 12e6, 5e6, 90000], "₹"),
@@ -102,10 +115,10 @@ def test_a_target_in_a_second_currency_is_dropped_and_never_mixed():
 
 
 def test_a_code_proven_in_one_column_is_a_gap_where_it_stands_alone_in_another():
-    frame = CARS.assign(km=CARS.km / 100)
+    frame = CARS.assign(km=CARS.km / 100 - 130)
     coded = frame.assign(km=frame.km.where(frame.index % 8 > 0, -200), unused=[-200, 5, 6, 7] * 10)
     model = plain(coded, exclude=["unused"])
-    assert model.theta["km"] == pytest.approx(ols(frame.assign(km=coded.km, flag=coded.km < 0)).params["km"])
+    assert model.theta["km"] == pytest.approx(ols(frame.assign(km=coded.km, flag=coded.km == -200)).params["km"])
     assert "missing(km)" in model.theta and "missing-code" in codes(model)
     assert "missing(km)" not in plain(coded.drop(columns="unused")).theta
 
@@ -154,7 +167,7 @@ def test_kinds_of_column(cells, expected):
     assert terms(cells) == expected
 
 
-@pytest.mark.parametrize("name", ["id", "Listing ID", "customerId", "No", "row"])
+@pytest.mark.parametrize("name", ["id", "Listing ID", "customerId", "userid", "Car No.", "Ticket #", "No", "row"])
 def test_a_number_named_like_an_identifier_is_left_out_unless_asked_for(name):
     cells = [37 * i % 101 for i in range(40)]
     assert terms(cells, name) == []
@@ -190,6 +203,13 @@ DAYS = [date(2021, 7, 4) + timedelta(days=9 * i + i % 4) for i in range(40)]
         "%Y-%m-%dT00:00:00Z",
         "%m/%d/%Y 12:00 AM",
         "%Y年%m月%d日",
+        "%Y-%b-%d",
+        "%a %b %d 00:00:00 %Y",
+        "%A %d/%m/%Y",
+        "%Y. %m. %d.",
+        "%m.%d.%Y",
+        "%B %d, %Y at 12:00 AM",
+        "%Y-%m-%d 00:00:00 EST",
     ],
 )
 def test_dates_give_a_trend_per_year(form):
@@ -199,6 +219,27 @@ def test_dates_give_a_trend_per_year(form):
         CARS.assign(sold=years)[["km", "age", "sold", "price"]],
         1e-7,
     )
+
+
+@pytest.mark.parametrize("form", ["%m/%Y", "%m-%Y", "%m.%Y", "%Y/%m", "%Y-%m", "%b-%y", "%B %Y"])
+def test_months_give_a_trend_too(form):
+    months = pd.to_datetime([day.replace(day=1) for day in DAYS])
+    assert plain(write(CARS.assign(sold=months.strftime(form)))).theta == pytest.approx(
+        plain(CARS.assign(sold=months)).theta
+    )
+
+
+def test_a_compact_date_with_a_gap_is_still_a_date():
+    cells = ["NA", *(day.strftime("%Y%m%d") for day in DAYS[1:])]
+    assert plain(write(CARS.assign(listed=cells))).theta == pytest.approx(
+        plain(CARS.assign(listed=[None, *DAYS[1:]])).theta
+    )
+
+
+def test_a_year_that_may_come_first_is_not_guessed():
+    name = write(CARS.assign(sold=[day.strftime("%y-%m-%d") for day in DAYS]))
+    assert "ambiguous-date" in codes(plain(name))
+    assert plain(name, date_order="year-first").theta == pytest.approx(plain(CARS.assign(sold=DAYS)).theta)
 
 
 def test_an_ambiguous_date_is_never_guessed():

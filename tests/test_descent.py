@@ -128,6 +128,28 @@ def test_huber_cost_matches_scipy(optimizer, rel):
     )
 
 
+@pytest.mark.parametrize(
+    ("cost", "optimizer"), [("huber", "auto"), ("mae", "auto"), ("mae", "batch"), ("mae", "adam"), ("mae", "sgd")]
+)
+def test_one_wild_target_does_not_move_a_robust_fit(cost, optimizer):
+    slipped = CARS.assign(price=CARS.price.where(CARS.index != 7, 3e8))
+    assert plain(slipped, cost=cost, optimizer=optimizer).theta["km"] == pytest.approx(-1.5, rel=0.05)
+
+
+@pytest.mark.parametrize("settings", [{"cost": "huber"}, {"cost": "mae", "no_intercept": True}, {"degree": 5}])
+def test_a_term_that_one_fold_lacks_does_not_spoil_validation(settings):
+    frame = CARS.assign(age=CARS.age.where(CARS.index != 3))
+    assert plain(frame, **settings).validation["r2"] > plain(CARS, **settings).validation["r2"] - 0.2
+
+
+def test_a_very_high_degree_still_arrives():
+    assert "not-converged" not in codes(plain(CARS, features=["km"], degree=15))
+
+
+def test_a_rate_that_bounces_is_said_to():
+    assert "bouncing" in plain(CARS, features=["km"], learning_rate=2, iterations=100).findings[0]["message"]
+
+
 def test_rows_beyond_memory_give_the_same_robust_fit(monkeypatch, small_blocks):
     frame = cars(6000)
     held = plain(frame, cost="huber").theta

@@ -155,7 +155,7 @@ FINDINGS = {
 @pytest.mark.parametrize("code", FINDINGS)
 def test_each_finding_is_made_and_names_a_remedy(code):
     messages = [finding["message"] for finding in plain(FINDINGS[code]()).findings if finding["code"] == code]
-    assert messages and any(sign in messages[0] for sign in ("--", "Add rows", "dropped_rows.csv"))
+    assert messages and any(sign in messages[0] for sign in ("--", "Add rows", "dropped_rows.csv", "check the source"))
 
 
 @pytest.mark.parametrize("rows", [40, 300, 20_000])
@@ -173,6 +173,7 @@ def test_a_healthy_fit_has_no_finding(rows):
         lambda t: t.assign(asking=t.price.where(t.index % 4 > 0, t.price * 80)),
         lambda t: t.assign(with_tax=(t.price * 1.19).round(2)),
         lambda t: t.assign(log_price=np.log(t.price).round(4)),
+        lambda t: t.assign(part=t.price - 1000 * t.a + 90_000 * (t.index == 9)),
         lambda t: t.assign(per_unit=t.price / t.a),
     ],
 )

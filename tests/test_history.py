@@ -85,6 +85,39 @@ def test_a_collapsed_input_needs_accepting(run, collapsed):
     run("cars.csv")
 
 
+def test_letter_case_and_a_seed_do_not_switch_the_guard_off(run):
+    run(write(CARS))
+    assert (
+        "collapsed"
+        in run(
+            write(CARS.assign(price=CARS.price[::-1].to_numpy()).rename(columns=str.upper)),
+            "--seed",
+            "1",
+            target="PRICE",
+            status=3,
+        ).err
+    )
+
+
+def test_a_change_is_news_until_it_is_published(run):
+    run(write(CARS))
+    run(write(CARS.assign(km=CARS.km * 1000)), "--min-rows", "999", status=3)
+    assert "drift" in codes(run("cars.csv").result)
+
+
+def test_new_weights_and_a_shifted_target_are_changes(run):
+    run(write(CARS.assign(w=1)), "--weights", "w")
+    assert "The data has changed" in since(run(write(CARS.assign(w=CARS.age)), "--weights", "w"))
+    assert "θ of (intercept)" in since(run(write(CARS.assign(w=CARS.age, price=CARS.price + 8000)), "--weights", "w"))
+
+
+def test_bends_that_were_asked_for_follow_the_data(run):
+    bent, options = CARS.assign(price=CARS.price + 3 * abs(CARS.km - 80_000)), ["--form", "plain", "--curve", "km"]
+    first = run(write(bent), *options).result
+    assert run(write(bent[:-3]), *options).result["theta"].keys() == first["theta"].keys()
+    assert run(write(bent.assign(km=bent.km * 1000)), *options).result["validation"]["r2"] > 0.95
+
+
 def test_indexes_show_every_run_and_every_failure(run):
     for _ in range(2):
         run(write(CARS))

@@ -87,6 +87,11 @@ def test_duplicates_are_estimated_and_can_be_dropped_exactly():
     assert_fits(doubled, frame, drop_duplicates=True)
 
 
+def test_a_wild_target_is_reported_wherever_it_falls():
+    for place in (100, 5000, 11_000):
+        assert "outliers" in codes(plain(CARS.assign(price=CARS.price.where(CARS.index != place, 5e8))))
+
+
 def test_a_sorted_stream_gets_the_form_of_all_its_rows():
     x = np.sort(np.random.default_rng(0).uniform(0, 8, 12_000))
     frame = pd.DataFrame({"x": x, "price": np.exp(x + np.random.default_rng(1).normal(0, 0.1, 12_000))})

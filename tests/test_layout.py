@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from tables import assert_fits, cars, plain, read_rows, write
 
@@ -59,6 +60,21 @@ LAYOUTS = {
     "total and average": [HEADER, *ROWS, [], ["TOTAL:", *TOTAL[1:]], ["Average", 5, 250_000]],
     "subtotal": [HEADER, *ROWS[:20], ["Subtotal", 99, 5_000_000], *ROWS[20:]],
     "unlabelled total": [HEADER, *ROWS, TOTAL],
+    "totals in words": [HEADER, *ROWS, ["Total sales", *TOTAL[1:]], ["Average price", 6, 250_000], ["Count", 40, 40]],
+    "unlabelled total and average": [HEADER, *ROWS, TOTAL, [value / 40 for value in TOTAL]],
+    "unlabelled total first": [HEADER, TOTAL, *ROWS],
+    "a footer with figures": [HEADER, *ROWS, ["Number of records", "", 40], ["Exported by", "Bob", 2024]],
+    "a small table below": [
+        HEADER,
+        *ROWS,
+        [],
+        ["year", "sold", "revenue"],
+        [2022, 14, 3_500_000],
+        [2023, 26, 6_500_000],
+    ],
+    "details that name the target": [["Report", "price", "list"], [], HEADER, *ROWS],
+    "units with digits": [HEADER, ["km", "years", "$000"], *ROWS],
+    "many comments": [*[["# a remark"]] * 120, HEADER, *ROWS],
     "footnote": [HEADER, *ROWS, [], ["Source: our own books, 2024"], ["* before tax"]],
     "index": [["", *HEADER], *([i, *row] for i, row in enumerate(ROWS))],
     "pandas index": [["Unnamed: 0", *HEADER], *([7 * i, *row] for i, row in enumerate(ROWS))],
@@ -130,6 +146,52 @@ def test_a_stray_quote_is_text():
 def test_a_company_called_total_is_data():
     frame = CARS.assign(brand=["Shell", "Total"] * 20)[["brand", *HEADER]]
     assert plain(write(frame)).plan.target.rows == 40
+
+
+def test_each_groups_total_is_dropped():
+    frame, rows = CARS.assign(make=["Ford"] * 15 + ["Opel"] * 21 + ["Fiat"] * 4)[["make", *HEADER]], []
+    for make, group in frame.groupby("make", sort=False):
+        rows += [*group.itertuples(index=False), [f"{make} Total", *group[HEADER].sum()]]
+    assert plain(write([*rows, ["Grand Total", *TOTAL]], header=frame.columns)).theta == pytest.approx(
+        plain(frame).theta
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("km,age,price\n" + "1,2,3\n2,1,5\n3,3,8\n" + "age,km,price\n1,2,3\n4,4,4\n", "other columns, begin on line 5"),
+        ('x,town,price\n1,Leeds,10\n2,",21\n3,York,29\n4,",42\n5,Hull,50\n', "line 3: a quote"),
+        ('"km,age,price"\n"1,2,3"\n"2,1,5"\n', "one quoted cell"),
+    ],
+)
+def test_what_cannot_be_read_safely_is_refused(text, said):
+    Path("cars.csv").write_text(text)
+    with pytest.raises(InputError, match=said):
+        plain("cars.csv")
+
+
+def test_a_row_whose_cells_slid_into_a_blank_column_is_listed():
+    rows = [[*row, "nice" * (i % 4 == 0)] for i, row in enumerate(ROWS)]
+    assert_fits(write([*rows, [45, 500, 3, 320_000, ""]], header=[*HEADER, "id"]), CARS, exclude=["id"])
+
+
+def test_a_file_may_leave_its_trailing_blanks_off():
+    rows = [[*row, *["nice"] * (i % 10 == 0)] for i, row in enumerate(ROWS)]
+    assert_fits(write(rows, header=[*HEADER, "remark"]), CARS, exclude=["remark"])
+
+
+def test_text_as_numpy_and_pandas_print_it():
+    np.savetxt("numpy.txt", CARS, header="km age price")
+    Path("pandas.txt").write_text(CARS.set_axis(range(0, 120, 3)).to_string())
+    for name in ("numpy.txt", "pandas.txt"):
+        assert list(assert_fits(name, CARS).theta) == ["km", "age"]
+
+
+def test_a_cell_merged_downward_holds_for_its_rows():
+    frame = CARS.assign(make=["Ford"] * 25 + ["Opel"] * 15, line=range(40)).set_index(["make", "line"])
+    frame.to_excel("cars.xlsx")
+    assert plain("cars.xlsx").theta == pytest.approx(plain(frame).theta) and "make=Opel" in plain(frame).theta
 
 
 def test_guesses_can_be_overridden():

@@ -85,6 +85,16 @@ def test_a_new_file_may_have_other_habits():
         model.predict({"km": 48_000, "age": 2, "sold": "03/04/2020"})
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["km\nunknown\n50000\n60000\n", "km\n40000 km\n50000 km\n60000 km\n", "car,km\nFord,TBD\nOpel,50000\nFiat,60000\n"],
+)
+def test_no_row_of_a_narrow_file_is_lost(text):
+    model = plain(FRAME, features=["km"])
+    Path("new.csv").write_text(text)
+    assert list(model.predict("new.csv").prediction[1:]) == list(model.predict({"km": [50_000, 60_000]}).prediction)
+
+
 def test_set(model, cli):
     [row] = csv.DictReader(io.StringIO(cli("predict", "model.json", "--set", "KM=30,000", "--set", "age=2").out))
     assert float(row["prediction"]) == pytest.approx(model.predict({"km": 30_000, "age": 2, "fuel": ""}).prediction[0])

@@ -124,6 +124,44 @@ def test_files_are_matched_by_column_name(source):
     assert_fits(source, CARS)
 
 
+def test_each_file_of_a_folder_may_have_its_own_decimal_mark():
+    swap = str.maketrans(",.", ".,")
+    write(CARS[:25], "parts/a.csv")
+    write(
+        [
+            [f"{km:,}".translate(swap), age, f"{price:,}".translate(swap)]
+            for km, age, price in CARS[25:].itertuples(index=False)
+        ],
+        "parts/b.csv",
+        delimiter=";",
+    )
+    assert_fits("parts", CARS)
+
+
+def test_files_that_state_different_units_are_never_mixed():
+    for unit in ("km", "miles"):
+        write([[unit, "yr", "EUR"], *CARS.to_numpy()], f"parts/{unit}.csv")
+    with pytest.raises(InputError, match="is in miles in"):
+        plain("parts")
+
+
+def test_what_is_passed_over_is_a_finding():
+    write(CARS, "parts/a.csv")
+    write(CARS, "parts/b")
+    with pd.ExcelWriter("cars.xlsx") as book:
+        for year in ("2023", "2024"):
+            CARS.to_excel(book, sheet_name=year, index=False)
+    assert "parts/b" in plain("parts").findings[0]["message"]
+    assert '"2024"' in plain("cars.xlsx").findings[0]["message"]
+
+
+def test_json_keys_match_in_any_case():
+    Path("cars.jsonl").write_text(
+        "".join(part.to_json(orient="records", lines=True) for part in (CARS[:30], CARS[30:].rename(columns=str.upper)))
+    )
+    assert_fits("cars.jsonl", CARS)
+
+
 def test_a_partitioned_folder_gives_its_column():
     with_fuel(CARS).to_parquet("parts", partition_cols=["fuel"], index=False)
     assert plain("parts").theta == pytest.approx(plain(with_fuel(CARS)).theta)

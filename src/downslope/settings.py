@@ -47,7 +47,9 @@ class Settings(BaseModel):
     separator: str | None = Field(None, description="one character, 'tab' or 'space' (default: detected)")
     header_line: int | None = Field(None, ge=0, description="the header's line; 0 for no header (default: detected)")
     decimal: Literal["point", "comma"] | None = Field(None, description="the decimal mark (default: per column)")
-    date_order: Literal["day-first", "month-first"] | None = Field(None, description="how to read 01/02/2024")
+    date_order: Literal["day-first", "month-first", "year-first"] | None = Field(
+        None, description="how to read 01/02/2024"
+    )
     numeric: list[str] = Field([], description="columns to read as numbers")
     categorical: list[str] = Field([], description="columns to read as categories")
     missing: list[str] = Field([], description="more numbers that stand for a gap: 0 everywhere, or km:0 in one column")
@@ -226,6 +228,11 @@ class Settings(BaseModel):
         names = list(Settings.model_fields)
         bearing = set(names[1 : names.index("min_r2")]) - {"compare"}
         return {name: value for name, value in self.given().items() if name in bearing}
+
+
+def differing(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    """The names of the settings that differ, other than in letter case."""
+    return sorted(key for key in {*before, *after} if str(before.get(key)).casefold() != str(after.get(key)).casefold())
 
 
 def parse_numbers(text: str) -> list[float]:

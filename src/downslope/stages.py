@@ -20,7 +20,7 @@ from downslope.prediction.model import Model
 from downslope.scanning import workers
 from downslope.scanning.cache import cache_folder
 from downslope.scanning.planning import Draft, Scanned, confirm_plan, draft_plan
-from downslope.settings import Settings
+from downslope.settings import Settings, differing
 from downslope.sources.source import Source, open_source
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def load(job: Job, data: Any = None) -> Source:
 
 def clean(job: Job, source: Source) -> Draft:
     job.progress("Cleaning", None)
-    current = job.current if job.current and job.current.settings == job.settings.of_the_fit() else None
+    current = job.current if job.current and not differing(job.current.settings, job.settings.of_the_fit()) else None
     return draft_plan(source, job.settings, (current.plan, current.form) if current else None)
 
 

@@ -15,8 +15,8 @@ from downslope.cleaning.levels import YES_NO, Labels, embedded_number, level_key
 from downslope.cleaning.number_grammar import Reading
 from downslope.cleaning.number_text import read_numbers
 from downslope.cleaning.profile import Profile
-from downslope.cleaning.units import conversion
 from downslope.frozen import Frozen
+from downslope.units import conversion
 
 BARE = "unit: "  # the form of a number with no currency and no suffix
 
@@ -29,7 +29,7 @@ class Number(Frozen):
     source: str
     part: Literal["all", "unit", "embedded"] = "all"
     # None for a column that is no date; "unknown" where no cell raises the question
-    date_order: Literal["day-first", "month-first", "unknown", "ambiguous"] | None = None
+    date_order: Literal["day-first", "month-first", "year-first", "unknown", "ambiguous"] | None = None
     decimal: Literal["point", "comma"] = "point"
     plain: bool = False  # whether the cells parse as they stand
     unit: str = ""
@@ -85,7 +85,7 @@ class Number(Frozen):
             except pa.ArrowException:
                 pass
             else:
-                profile.note(BARE, len(cells) - cells.null_count)
+                profile.note(BARE, len(cells) - cells.null_count, str(values[0]) if len(values) else "")
                 return values
         return read_numbers(as_text(cells), "." if self.decimal == "point" else ",", self._factor, profile)
 

@@ -1,13 +1,14 @@
 """Decides, from a column's profile and the file's, how its numbers and dates are written."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from downslope.cleaning.columns import split_unit
+from downslope.cleaning.columns import BARE, split_unit
 from downslope.cleaning.profile import Profile, looks_like_code
-from downslope.cleaning.units import LETTER_MULTIPLIERS, conversion, is_currency, is_known, unit_in_name
+from downslope.units import LETTER_MULTIPLIERS, conversion, is_currency, is_known, unit_in_name
 
 Mark = Literal["point", "comma"]
 _OTHER: dict[Mark, Mark] = {"point": "comma", "comma": "point"}
@@ -65,9 +66,13 @@ def decimal_mark(profile: Profile, habits: Habits, prior: Mark | None = None) ->
 
 def date_order(profile: Profile, habits: Habits) -> str:
     forms = profile.forms
+    if forms["year-first"]:
+        return "ambiguous"
     if forms["day-first"] or forms["month-first"]:
         rare, usual = sorted(("day-first", "month-first"), key=forms.__getitem__)
         return usual if forms[rare] < 0.05 * forms[usual] else "ambiguous"
+    if forms["dotted"]:  # only day-first countries write dates with dots
+        return "day-first"
     return habits.majority("day-first", "month-first") or ("ambiguous" if forms["either"] else "unknown")
 
 
@@ -91,7 +96,18 @@ def letter_multipliers(profile: Profile) -> dict[str, float]:
     credit = any(form.endswith(" cr") and profile.examples[form].endswith("CR") for form in profile.forms)
     if "dr" in suffixes or (credit and not ("₹" in currencies or "l" in suffixes or profile.forms["multiplier"])):
         return {"cr": -1.0, "dr": 1.0}  # a ledger's credit and debit
-    return LETTER_MULTIPLIERS if currencies or profile.forms["multiplier"] or "cr" in suffixes else {}
+    examples = [profile.examples[form].strip() for form in profile.forms if form.startswith("unit:")]
+    bare = re.sub(r"[^\d.]", "", profile.examples.get(BARE, ""))
+    if "%" in suffixes and re.fullmatch(r"0?\.\d+", bare):  # a spreadsheet keeps 5% as 0.05
+        return {"%": 0.01}
+    lettered = suffixes - {""} and suffixes <= {"", *LETTER_MULTIPLIERS} - {"mm"}
+    # Metres are not written with a capital, and nobody measures 950000 litres beside 1.2.
+    large = any(example[-1:] in "MB" for example in examples) or len(bare.partition(".")[0]) >= 5
+    return (
+        LETTER_MULTIPLIERS
+        if currencies or profile.forms["multiplier"] or "cr" in suffixes or (lettered and large)
+        else {}
+    )
 
 
 def main_unit(name: str, seen: Counter[str], stated: str) -> str:
@@ -113,7 +129,7 @@ def gap_codes(profile: Profile, proven: Collection[float] = ()) -> tuple[float, 
     values = sorted(profile.ends)
     found: list[float] = []
     for side in (values, values[::-1]):
-        for count in (2, 1):
+        for count in (3, 2, 1):
             codes, rest = side[:count], [value for value in side[count:] if value not in found]
             if rest and all(map(looks_like_code, codes)) and all(_apart(code, rest, profile, proven) for code in codes):
                 found += codes
@@ -128,5 +144,6 @@ def _apart(code: float, rest: list[float], profile: Profile, proven: Collection[
         return True
     if profile.ends[code] < 2 or not width:
         return False
-    nines_below_zero = code <= -99 and f"{code:.0f}".count("9") > 1 and rest[0] >= 0
-    return distance > (2 if -10 < code < 100 else 1) * width or nines_below_zero
+    if code < 0 <= rest[0] and (code <= -99 or rest[0] - code > max(2, 0.15 * width)):  # the only negative value
+        return True
+    return distance > (1 if code <= -10 else 2) * width

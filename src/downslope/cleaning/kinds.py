@@ -7,21 +7,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import as_floats, as_mask, as_text, flat, is_moment, is_number, text_bytes
-from downslope.cleaning.columns import BARE, Number
-from downslope.cleaning.dates import DATE
+from downslope.arrays import Floats, as_floats, as_mask, as_text, flat, is_moment, is_number, text_bytes
+from downslope.cleaning.columns import Number
+from downslope.cleaning.conventions import form_unit
+from downslope.cleaning.dates import look_dated
+from downslope.cleaning.number_grammar import GAP
 from downslope.cleaning.profile import Profile
-from downslope.cleaning.units import LETTER_MULTIPLIERS, is_known
 from downslope.sources.header import is_unnamed
+from downslope.units import LETTER_MULTIPLIERS, is_known, unit_in_name
 
 Kind = Literal["number", "date", "category", "identifier"]
 LOOKED_AT = 2_000
 
-_POSTAL = re.compile(r"(?:.* )?(?:zip|zip ?code|post(?:al)? ?code|pin ?code|plz|postleitzahl|code postal|cep|fips)5?")
+_POSTAL = re.compile(
+    r"(?:.* )?(?:zip|zip ?(?:code|cd)|postal|post(?:al)? ?(?:code|cd)|pin ?code|plz|postleitzahl|code postal|cep|fips)5?"
+)
 _IDENTIFIER = re.compile(r"(?:.* )?(?:id|uuid|guid|pid|vin|sku)|id .*")
 _COUNTER = re.compile(
     r"#|no|nr|num|number|index|idx|key|order|obs|instant|row|row ?names?|serial|s ?no|s n|"
-    r"(?:row|serial|sr|sl|order|invoice|ref|reference|record|case|stock|listing|account|phone) ?(?:no|nr|num|number|#)"
+    r".+ (?:no|nr|num|number|#)|(?:row|sr|sl|emp|order|ref)(?:no|nr|num)|(?!.*(?:paid|bid|acid|lipid|fluid|grid|solid)$).{3,}id"
 )
 _DATED = re.compile(r"date|day|time|sold|datum|fecha")
 
@@ -48,7 +52,7 @@ def decide_kind(name: str, cells: pa.Array, headed: bool, asked: bool) -> Kind:
     words = _words(name)
     if _POSTAL.fullmatch(words):
         return "category"
-    kind = _numeric_kind(words, cells) if is_number(cells.type) else _text_kind(words, cells)
+    kind = _numeric_kind(words, as_floats(cells)) if is_number(cells.type) else _text_kind(name, words, cells)
     named = _IDENTIFIER.fullmatch(words)
     if asked or kind == "date" or not (named or _COUNTER.fullmatch(words) or (headed and is_unnamed(name))):
         return kind
@@ -65,58 +69,63 @@ def decide_kind(name: str, cells: pa.Array, headed: bool, asked: bool) -> Kind:
     return "category" if named else kind
 
 
-def _numeric_kind(words: str, cells: pa.Array) -> Kind:
-    if _DATED.search(words):
-        values = as_floats(cells)
-        compact = (values // 10_000 - 1900 < 200) & (values > 19e6) & (values // 100 % 100 <= 12) & (values % 100 <= 31)
-        if compact.all() and not (values % 1).any():
-            return "date"
-    return "number"
-
-
-def _text_kind(words: str, cells: pa.Array) -> Kind:
-    cells = pc.utf8_trim_whitespace(cells)
-    if plain_numbers(cells) is not None:
-        lengths = pc.binary_length(cells).to_numpy()
-        digits = as_mask(pc.ascii_is_decimal(cells))
-        zero_led = as_mask(pc.starts_with(cells, "0")) & (lengths > 1)
-        return "category" if digits.all() and zero_led.any() else _numeric_kind(words, cells)
-    profile = Profile()
-    values = Number(name="", source="").read(cells, profile)
-    units = {form: count for form, count in profile.forms.items() if form.startswith("unit:")}
-    junk = profile.forms["unreadable"]
-    present = sum(units.values()) + junk
-    if not present:  # nothing but gap spellings
-        return "number"
-    dated = as_mask(pc.match_substring_regex(cells, DATE)) & ~as_mask(pc.ascii_is_decimal(cells))
-    if dated.sum() >= 0.6 * present:
-        return "date"
-    if (
-        2 * pc.sum(pc.match_substring_regex(cells, r"^0\d+$")).as_py() > 0.1 * present
-        and not junk + profile.forms["point"]
-    ):
-        return "category"
-    strange = [
-        count
-        for form, count in units.items()
-        if (unit := form.partition(" ")[2]) and not is_known(unit) and unit not in LETTER_MULTIPLIERS
-    ]
-    variety = (
-        len(np.unique(values[~np.isnan(values)])) if set(units) == {BARE} else len(cells.unique()) - len(profile.texts)
+def _numeric_kind(words: str, values: Floats) -> Kind:
+    """20240131 is a date if every value could be one, and the name or their variety says that it is no chance."""
+    month, day = values // 100 % 100, values % 100
+    compact = (
+        (values > 19e6) & (values < 21e6) & (values % 1 == 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     )
+    return "date" if compact.all() and (_DATED.search(words) or len(np.unique(values)) >= 10) else "number"
+
+
+def _text_kind(name: str, words: str, cells: pa.Array) -> Kind:
+    cells = pc.utf8_trim_whitespace(cells)
+    cells = cells.filter(pc.invert(pc.match_substring_regex(cells, f"^(?:{GAP}|na|none)$", ignore_case=True)))
+    if not len(cells):
+        return "number"
+    digits = as_mask(pc.ascii_is_decimal(cells))
+    if digits.mean() >= 0.9 and _zero_led(cells.filter(digits)) and not unit_in_name(name):
+        return "category"
+    values = plain_numbers(cells)
+    # 07.2021 would parse as a number.
+    if (values is None or pc.all(pc.equal(pc.binary_length(cells), 7)).as_py()) and (
+        look_dated(cells) & ~digits
+    ).mean() >= 0.6:
+        return "date"
+    return _numeric_kind(words, values) if values is not None else "number" if _mostly_numbers(cells) else "category"
+
+
+def _zero_led(digits: pa.Array) -> bool:
+    """Codes have one width. A lone "000" among counts is just a number."""
+    lengths = pc.binary_length(digits).to_numpy()
+    led = as_mask(pc.starts_with(digits, "0")) & (lengths > 1)
+    return bool(led.any() and np.isin(lengths, lengths[led]).mean() >= 0.8)
+
+
+def _mostly_numbers(cells: pa.Array) -> bool:
+    profile = Profile()
+    Number(name="", source="").read(cells, profile)
+    junk, variety = profile.forms["unreadable"], len(cells.unique()) - len(profile.texts)
+    suffixes = [(form_unit(form)[1], count) for form, count in profile.forms.items() if form.startswith("unit:")]
+    strange = sorted(
+        count for suffix, count in suffixes if suffix and not is_known(suffix) and suffix not in LETTER_MULTIPLIERS
+    )
+    share = 1 - (junk + sum(strange[:-3])) / len(cells)
+    # A few distinct cells with odd suffixes are labels: 1Story, 2Story, 1.5Fin, SFoyer; or 2, 4, 5more.
     if (
         strange
         and variety <= 12
-        and (len(strange) > 1 or junk > 0.02 * present or sum(strange) < 0.5 * present > 10 * variety)
+        and (len(strange) > 1 or junk > 0.02 * len(cells) or 2 * sum(strange) < len(cells) > 20 * variety)
     ):
-        return "category"  # 1Story, 2Story, 1.5Fin, SFoyer
-    readable = present - junk - sum(sorted(strange)[:-3])
-    if readable >= 0.9 * present or (readable >= 0.5 * present and variety > 2 * len(profile.texts)):
-        return "number"
-    return "number" if readable >= 0.2 * present and variety > 10 * len(profile.texts) + 10 else "category"
+        return False
+    return (
+        share >= 0.9
+        or (share >= 0.5 and variety > 2 * len(profile.texts))
+        or (share >= 0.2 and variety > 10 * len(profile.texts) + 10)
+    )
 
 
-def plain_numbers(cells: pa.Array) -> np.ndarray | None:
+def plain_numbers(cells: pa.Array) -> Floats | None:
     """The text cells' values, if every one parses as it stands."""
     if text_bytes(cells)[0].max(initial=0) > ord("e"):
         return None

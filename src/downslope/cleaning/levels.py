@@ -41,7 +41,7 @@ def level_keys(texts: pa.Array) -> pa.Array:
         texts = pc.replace_substring_regex(_composed(texts), r"[\x{200B}\x{FEFF}\x{AD}]", "")
     keys = pc.utf8_trim_whitespace(pc.replace_substring_regex(pc.utf8_lower(texts), r"\s\s+|[\t\r\n]", " "))
     keys = pc.if_else(pc.match_substring_regex(keys, f"^(?:{GAP})$"), "", pc.utf8_rtrim(keys, ". "))
-    return pc.replace_substring_regex(keys, r"^(\d+)\.0+$", r"\1")
+    return pc.replace_substring_regex(keys, r"^0*(\d+)(?:\.0+)?$", r"\1")  # a spreadsheet turns 01720 into 1720
 
 
 def _composed(texts: pa.Array) -> pa.Array:

@@ -8,19 +8,21 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from downslope.cleaning.units import CURRENCY, MULTIPLIERS, unit_key
+from downslope.units import CURRENCY, LETTER_MULTIPLIERS, MULTIPLIERS, unit_key
 
 GAP = r"|[-–—?._]+|n/a|n\.a\.?|n/d|[-+]?nan|nat|null|\\n|<na>|\(blank\)|#[a-z/0]+[!?]?|#+|err:\d+"
 _NUMBER_GAP = re.compile(GAP + r"|na|none|nil|missing|unknown|not available|#div/9!|[-+]?(?:inf|infinity|∞)")
 _LONGEST = 120
 
 _FIGURE = r"(?:9+(?:[.,'’ _]9+)*\.?|[.,]9+)(?:e[-+]?9+)?"
-_TAIL = r"(?:[^\W\d_]|[%°$€£¥₹₩₽₺₪₫₦₱฿₴/])(?:[^\d,;:@=<>+-]|(?<=/)9+){0,24}?[23]?"
+_TAIL = r"(?:[^\W\d_]|[%°$€£¥₹₩₽₺₪₫₦₱฿₴/])(?:[^\d,;:@=<>+-]|(?<=[a-z]/)9+){0,24}?[23]?"
 _AMOUNT = re.compile(
-    rf"(?P<sign>[-+]?) ?(?P<currency>{CURRENCY})? ?(?P<inner>[-+]?) ?(?P<figure>{_FIGURE})(?:[,./]-)?\+?"
+    rf"(?P<sign>[-+]?) ?(?P<currency>{CURRENCY})? ?(?P<inner>[-+]?) ?(?P<figure>{_FIGURE})\+?"
     rf"(?P<after>-?) ?(?P<tail>{_TAIL})?(?: ?(?P<last>-))?"
 )
-_QUALIFIER = re.compile(r"^(?:[~≈<>≤≥'\"= ]+|(?:about|approx|ca|circa)\.? ?)|\"$")
+# Words and signs that leave the value as it is: "about 5", "<1", a footnote's star, the "-" of a round 1'200.-
+_DRESSING = re.compile(r"^(?:[~≈<>≤≥'\"= ]+|(?:about|approx|ca|circa)\.? ?)|[\"*†]+$|(?<=9)[,./]--?(?! ?9)")
+_INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\ufeff]")
 _BRACKETED = re.compile(r"([^9(]*)\((.*9.*)\)([^9)]*)")
 _RANGE = re.compile(r" ?(?:-|\bto\b|~) ?")
 _LEADING_WORD = re.compile(r"([^\W\d_]+)\.?(?: (.*)|([^\w ].*))?")
@@ -48,12 +50,14 @@ class Reading:
 @lru_cache(maxsize=8192)
 def read_shape(shape: str) -> Reading | None:
     """None where the shape is not that of a number."""
-    text = " ".join(unicodedata.normalize("NFKC", shape).casefold().split())
+    text = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", shape)).casefold().split())
     if _NUMBER_GAP.fullmatch(text):
         return Reading(())
     if len(text) > _LONGEST or text.count("9") != shape.count("9"):
         return None
-    text = _QUALIFIER.sub("", re.sub("[−‐‑‒–—]", "-", text))
+    text = _DRESSING.sub("", re.sub("[−‐‑‒–—]", "-", text))
+    if zero := re.fullmatch(rf"({CURRENCY}) ?-|- ?({CURRENCY})", text):  # how accountants write nothing
+        return Reading((Amount("0", 1.0, ".,"),), unit_key(zero[1] or zero[2]))
     bracketed = _BRACKETED.fullmatch(text)
     if single := _amount(" ".join(bracketed.groups()).strip() if bracketed else text, negated=bool(bracketed)):
         return single
@@ -77,7 +81,9 @@ def _amount(text: str, negated: bool = False) -> Reading | None:
         factor, tail = factor * MULTIPLIERS[word[1]], word[2] or word[3] or ""
     if trailing := re.fullmatch(rf"(|[mb] ?)({CURRENCY})", tail):
         currency, tail = trailing[2], trailing[1]
-    if "9" in tail.partition("/")[0]:
+    if currency and tail.strip() in ("m", "b", "t"):
+        factor, tail = factor * LETTER_MULTIPLIERS[tail.strip()], ""
+    if "9" in tail.partition("/")[0] or (found["after"] and tail):  # 04-Jul is no negative number
         return None
     return Reading((Amount(found["figure"], factor, marks),), unit_key(currency), unit_key(tail))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from downslope.arrays import Floats, Integers, as_floats, as_text, distinct, text_bytes
@@ -23,6 +24,9 @@ def read_numbers(cells: pa.Array, mark: str, factor: Callable[[Reading], float |
     """
     texts = as_text(cells)
     data, offsets = text_bytes(texts)
+    if data.max(initial=0) >= 0xEF:  # full-width digits
+        texts = pc.utf8_normalize(texts, "NFKC")
+        data, offsets = text_bytes(texts)
     shapes, places = distinct(_shapes(data, offsets))
     order = np.argsort(places.astype(np.min_scalar_type(len(shapes))), kind="stable")
     groups = np.split(order, np.cumsum(np.bincount(places))[:-1])
@@ -71,7 +75,7 @@ def _ends(reading: Reading, digits: Bytes, mark: str, profile: Profile, example:
 
 def _value(figure: str, digits: Bytes, mark: str) -> Floats:
     """Rewrites the figures plainly and has Arrow parse them, so that they round as any other double does."""
-    plain = "".join("." if sign == mark else sign for sign in figure if sign in f"9e+-{mark}")
+    plain = "".join("." if sign == mark else sign for sign in figure if sign in f"09e+-{mark}")
     template = np.frombuffer(plain.encode(), np.uint8)
     text = np.tile(template, (len(digits), 1))
     text[:, template == ord("9")] = digits

@@ -10,7 +10,7 @@ import pyarrow as pa
 from downslope.arrays import Floats, Integers
 
 TEXTS = 20_000  # distinct texts counted per column; beyond that, the rarest are forgotten
-ENDS = 3
+ENDS = 4
 
 
 @dataclass
@@ -73,11 +73,17 @@ def looks_like_code(value: float) -> bool:
     """Numbers that people use for "not measured": -1, -200, -777, -998, 99, 999.9 and their like."""
     if not (1 <= -value < 1e10 or 98 <= value < 1e10):
         return False
-    if abs(10 * value - round(10 * value)) > 1e-6 and abs(value) % 1 < 0.98:
+    if abs(10 * value - round(10 * value)) > 1e-6 and abs(value) % 1 < 0.98 and value != -999.25:
         return False
     digits = f"{abs(value):.12g}".replace(".", "")
     nines = len(digits) > 1 and set(digits[:-1]) == {"9"} and digits[-1] in "789"
     if value > 0:
         return nines
     round_hundreds = value % 100 == 0 and len(digits.rstrip("0")) == 1
-    return nines or round_hundreds or value == -32768 or (value.is_integer() and len(set(digits)) == 1)
+    return (
+        nines
+        or round_hundreds
+        or value == -32768
+        or value == -999.25
+        or (value.is_integer() and len(set(digits)) == 1 and digits[0] in "1789")
+    )

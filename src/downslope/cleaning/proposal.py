@@ -64,9 +64,8 @@ def _target(source: Source, settings: Settings) -> str:
         listed = f"Its numeric columns are: {numeric}." if numeric else f"Its columns are: {', '.join(kinds)}."
         if settings.target is None:
             raise InputError(f"Name the column of {source.label} to predict, with --target. {listed}")
-        advice = "" if source.headed else " It seems to have no header; if it has one, give --header-line."
         near = suggestion(settings.target, source.names)
-        raise InputError(f'{source.label} has no column "{settings.target}".{near} {listed}{advice}')
+        raise InputError(f'{source.label} has no column "{settings.target}".{near} {listed}{source.advice}')
     target = source.column(settings.target or "")
     for file in source.files:
         if name_key(target) not in map(name_key, file.contents.names):
@@ -125,7 +124,9 @@ def first_look(table: pa.Table) -> dict[str, Profile]:
 
 
 def has_semicolons(source: Source) -> bool:
-    return any(file.contents.separator == ";" for file in source.files)
+    return any(file.contents.separator == ";" for file in source.files) and not any(
+        piece.swaps_marks for piece in source.pieces
+    )
 
 
 def is_plain(look: Profile, cells: pa.Array | pa.ChunkedArray, semicolons: bool) -> bool:

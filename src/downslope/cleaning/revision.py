@@ -24,11 +24,11 @@ from downslope.cleaning.plan import Plan
 from downslope.cleaning.pooling import MANY_LEVELS, embedded_numbers, with_levels
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.proposal import Roles, first_look, has_semicolons, is_plain, new_column, propose
-from downslope.cleaning.units import conversion, unit_key
 from downslope.errors import InputError
 from downslope.settings import Settings
 from downslope.sources.header import name_key
 from downslope.sources.source import Source
+from downslope.units import conversion
 
 _APART_ROWS = 5  # a second unit needs this many rows to get a term of its own
 
@@ -123,15 +123,13 @@ class Planner:
             return column.but(date_order=settings.date_order or date_order(profile, habits))
         mark = settings.decimal or decimal_mark(profile, habits)[0]
         multipliers = letter_multipliers(profile)
-        stated = next(
-            (u for n, u in self.source.files[0].contents.units.items() if name_key(n) == name_key(column.name)), ""
-        )
+        stated = self.source.units.get(name_key(column.name), "")
         codes = () if settings.keep_codes else gap_codes(profile, habits.codes)
         return column.but(
             decimal=mark,
             plain=column.plain and mark == "point",
             multipliers=multipliers,
-            unit=main_unit(column.name, units_seen(profile, multipliers), unit_key(stated)),
+            unit=main_unit(column.name, units_seen(profile, multipliers), stated),
             codes=tuple(sorted({*codes, *self.roles.codes.get(column.name, ()), *self.roles.codes.get("", ())})),
         )
 

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import Integers, Mask, as_mask, as_text, distinct, flat, is_moment, is_number
-from downslope.cleaning.columns import Category, Number, Values, labels, numbers
+from downslope.arrays import Integers, Mask, as_mask, as_text, distinct
+from downslope.cleaning.columns import Category, Number, Values, numbers
 from downslope.cleaning.plan import Plan
 from downslope.cleaning.profile import Profile
+from downslope.cleaning.summaries import other_table, summary_rows
 from downslope.sources.header import name_key
 from downslope.sources.partition import Block
 
@@ -18,19 +19,14 @@ NO_TARGET = "the target is blank"
 BAD_TARGET = "the target is not a usable number"
 CODED_TARGET = "the target is a gap code"
 REPEATED_HEADER = "the header is repeated"
-TOTALS = "a totals row"
+OTHER_HEADER = "another table starts"
+FOOTER = "another table, under the first"
+TOTALS = "a totals or summary row"
 RAGGED = "the wrong number of cells"
 BAD_WEIGHT = "the weight is not a positive number"
 NO_DATE = "there is no date to split by"
 DUPLICATE = "a duplicate of an earlier row"
 EMPTY = "empty"
-
-_CLOSING_ROWS = 6
-_SUBTOTAL = r"(?i)^\s*(?:sub-?\s?totals?|grand total)\b"
-_SUMMARY = (
-    r"(?i)^\s*(?:totals?|totale|totaal|sum|summe|gesamt|average|avg|mean|median|итого|合计|合計)\s*(?:[:(].*)?$|"
-    + _SUBTOTAL
-)
 
 Profiles = defaultdict[str, Profile]
 
@@ -53,8 +49,11 @@ def sift(block: Block, plan: Plan, profiles: Profiles, keep_totals: bool) -> Sif
     faults: dict[str, Mask] = {}
     if (absent := np.isnan(target)).any():
         faults |= _why_no_target(table, plan.target, absent)
+        unread = np.flatnonzero(absent & ~faults[NO_TARGET] & ~faults[CODED_TARGET])
+        if len(unread):
+            faults = dict(zip((FOOTER, OTHER_HEADER), other_table(block, plan, unread), strict=True)) | faults
     if not keep_totals:
-        faults[TOTALS] = _totals(block, plan, values, ~absent)
+        faults[TOTALS] = summary_rows(block, plan, values)
     if plan.weights:
         faults[BAD_WEIGHT] = ~(numbers(values, plan.weights.name) > 0)
     if isinstance(plan.group, Number) and plan.group.date_order:
@@ -84,30 +83,3 @@ def _why_no_target(table: pa.Table, target: Number, absent: Mask) -> dict[str, M
         faults[reason] = np.zeros(len(table), bool)
         faults[reason][places[found]] = True
     return faults | {BAD_TARGET: absent}
-
-
-def _totals(block: Block, plan: Plan, values: Values, has_target: Mask) -> Mask:
-    """Rows labelled as totals, or proven to be sums. A company may be called Total, so the label alone is not enough."""
-    table = block.table
-    totals = np.zeros(len(table), bool)
-    closing = np.flatnonzero(has_target)[-_CLOSING_ROWS:] if block.closes else np.empty(0, np.int64)
-    totals[closing[-1:]] = np.isin(numbers(values, plan.target.name)[closing[-1:]], plan.totals)
-    categories = [column.name for column in plan.features if isinstance(column, Category)]
-    for position, name in enumerate(table.column_names):
-        cells = flat(table[name])
-        if is_number(cells.type) or is_moment(cells.type) or (position and not len(closing)):
-            continue
-        places = closing if position else np.arange(len(table))
-        texts = as_text(cells.take(places) if position else cells)
-        if not (found := as_mask(pc.match_substring_regex(texts, _SUMMARY))).any():
-            continue
-        places, texts = places[found], texts.filter(found)
-        others = [labels(values, other)[places] for other in categories if other != name]
-        bare = np.ones(len(places), bool)
-        for other in others:
-            bare &= as_mask(pc.equal(other.keys, ""))[other.places]
-        above = as_text(cells[: closing[0] if len(closing) else 0])
-        last = np.isin(places, closing) & ~as_mask(pc.is_in(texts, above))
-        sure = isinstance(plan.columns.get(name), Number) | as_mask(pc.match_substring_regex(texts, _SUBTOTAL))
-        totals[places] |= sure | (bare & (last | bool(others)))
-    return totals

@@ -48,6 +48,6 @@ class Loss:
         return np.where(size > self.delta, 1e-3 * self.delta / size, 1.0)
 
 
-def robust_spread(errors: Floats, target_spread: float) -> float:
-    """The standard deviation that the median absolute error implies."""
-    return max(float(np.median(np.abs(errors - np.median(errors)))) / 0.6745, 1e-6 * target_spread)
+def robust_spread(deviations: Floats) -> float:
+    """The standard deviation that their median size implies."""
+    return float(np.median(np.abs(deviations))) / 0.6745

@@ -16,17 +16,19 @@ _RUN = 64  # single-row steps that are taken in one solve
 
 @dataclass
 class Schedule:
-    """The learning rate. With some `patience`, it halves each time the cost has risen that often."""
+    """The learning rate. It may fall as 1/(1 + fade·t), or halve each time the cost has risen `patience` times."""
 
     rate: float
+    fade: float = 0.0
     patience: float | None = None
     _last: float = math.inf
     _rises: int = 0
 
     def observe(self, cost: float) -> None:
+        self.rate, self.fade = self.rate / (1 + self.fade), self.fade / (1 + self.fade)
         self._rises, self._last = self._rises + (cost >= self._last), cost
         if self.patience and self._rises >= self.patience:
-            self.rate, self.patience, self._rises = self.rate / 2, self.patience * 1.3, 0
+            self.rate, self.patience, self._rises = self.rate / 2, self.patience * 1.8, 0
 
 
 def batch(objective: Objective, point: Floats, schedule: Schedule) -> Iterator[Floats]:
@@ -67,13 +69,18 @@ class Stochastic:
     ridge: Floats | None
     size: int
     seed: int
-    averaged: bool  # whether an epoch yields the mean of its steps, which cancels most of their noise
+    averaged: bool  # whether to yield a mean of the steps so far, the recent ones counting most, to cancel their noise
+
+    @property
+    def stride(self) -> int:
+        """The rows that one call takes."""
+        return _RUN if self.size == 1 and self.loss.kind == "squared" and self.ridge is None else self.size
 
     def __call__(self, objective: Objective, point: Floats, schedule: Schedule) -> Iterator[Floats]:
         shuffle = np.random.default_rng(self.seed)
-        solved = self.size == 1 and self.loss.kind == "squared" and self.ridge is None
-        stride, step = (_RUN, self._single_steps) if solved else (self.size, self._step)
-        while True:
+        stride, mean = self.stride, point
+        step = self._step if stride == self.size else self._single_steps
+        for epoch in itertools.count():
             total = np.zeros(len(point))
             for matrix, target, weights in self.rows.blocks(shuffle):
                 order = shuffle.permutation(len(target))
@@ -82,7 +89,8 @@ class Stochastic:
                     part = slice(start, start + stride)
                     point = step(point, z[part], y[part], w[part], schedule.rate)
                     total += len(y[part]) * point
-            yield total / self.rows.count if self.averaged else point
+            mean = mean + (total / self.rows.count - mean) * 6 / (epoch + 6)
+            yield mean if self.averaged else point
 
     def _step(self, point: Floats, z: Floats, y: Floats, w: Floats, rate: float) -> Floats:
         # A short last batch takes a shorter step, so that every row counts the same.

@@ -1,6 +1,7 @@
 """The last stretch of a hard descent: gradient steps in coordinates where the cost's bowl is round."""
 
-from collections import defaultdict
+import itertools
+from collections import defaultdict, deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -64,6 +65,10 @@ def _exact_term(design: Design, term: Term) -> Pair:
     for other in rest:
         first = times(first, other)
     return first
+
+
+def robust_minimum(rows: RowStore, loss: Loss, point: Floats, spread: float) -> Floats:
+    return deque(itertools.chain([point], robust_steps(rows, loss, point, spread)), 1)[0]
 
 
 def robust_steps(rows: RowStore, loss: Loss, point: Floats, spread: float) -> Iterator[Floats]:

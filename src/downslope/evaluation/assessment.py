@@ -41,7 +41,8 @@ def assess(fit: Fit) -> Assessment:
     r2 = 1 - fit.mean_square / float(problem.moments.deviation[-1]) ** 2
     if model.form.log_target:
         r2 = 1 - float(np.mean((model.in_units(fitted) - actual) ** 2) / (actual.var() or 1))
-    residuals = Residuals(fitted, problem.scan.target(problem.sample.values) - fitted, r2)
+    misses, weights = problem.scan.target(problem.sample.values) - fitted, problem.scan.weights(problem.sample.values)
+    residuals = Residuals(fitted, misses if weights is None else misses * np.sqrt(weights / weights.mean()), r2)
     findings = worst_first(
         [
             *find_leaks(fit),

@@ -36,7 +36,7 @@ def _ambiguities(scanned: Scanned, settings: Settings, columns: list[Number]) ->
     for column in columns:
         profile = profiles[column.name]
         if column.date_order == "ambiguous":
-            remedy = "It is left out. To use it, give --date-order day-first or month-first."
+            remedy = "It is left out. To use it, give --date-order day-first, month-first or year-first."
             yield Finding("ambiguous-date", f"{ambiguous_date(column.name, scanned.tally)} {remedy}")
         elif not (column.date_order or settings.decimal or decimal_mark(profile, habits)[1]):
             written = max(("point", "comma"), key=lambda mark: profile.forms[f"either:{mark}"])
@@ -49,6 +49,11 @@ def _ambiguities(scanned: Scanned, settings: Settings, columns: list[Number]) ->
 
 
 def _dropped(scanned: Scanned) -> Iterator[Finding]:
+    if passed_over := scanned.source.passed_over:
+        remedy = (
+            "If that is part of the table, save it as a .csv file in one folder with the rest; --sheet chooses a sheet."
+        )
+        yield Finding("passed-over", f"Not read: {listed(passed_over)}. {remedy}")
     tally = scanned.tally
     lost = tally.unused - tally.reasons[DUPLICATE] - tally.reasons[CODED_TARGET]
     if tally.reasons[RAGGED] > 1 or (tally.reasons[RAGGED] and tally.used < 1000) or lost > max(3, 0.1 * tally.used):
@@ -93,7 +98,7 @@ def _duplicates(scanned: Scanned) -> Iterator[Finding]:
     if (share := found / scanned.tally.used) > max(4 * by_chance, 0.005):
         yield Finding(
             "duplicates",
-            f"{'' if scanned.complete else 'About '}{count(found, 'row')} ({percent(share)}) repeat an earlier row. They are "
+            f"{'' if scanned.complete else 'About '}{count(found, 'row')} ({percent(share)}) {'repeats' if found == 1 else 'repeat'} an earlier row. Repeats are "
             "kept, each in the fold of its twin, but they narrow the intervals. If they are slips, give --drop-duplicates.",
         )
 
@@ -130,20 +135,22 @@ def _zeros(scanned: Scanned, columns: list[Number]) -> Iterator[Finding]:
 def _wild_inputs(scanned: Scanned, columns: list[Number]) -> Iterator[Finding]:
     seen = []
     for column in columns:
-        if column is not scanned.plan.target and column.varies:
-            cells = numbers(scanned.values, column.name)
-            low, high = fences(cells)
-            tame = np.unique(cells[(cells >= low) & (cells <= high)])
-            # A long tail runs on past the fences; a slip stands alone, far beyond it.
-            reach = 2 * (tame[-1] - tame[0]) if len(tame) >= 10 else np.inf
-            if len(tame) and len(rows := np.flatnonzero((cells < tame[0] - reach) | (cells > tame[-1] + reach))):
-                row = int(rows[np.abs(cells[rows] - np.nanmedian(cells)).argmax()])
-                value = as_date(cells[row]) if column.date_order else short(cells[row])
-                seen.append(f"{column.name} is {value} on {scanned.place_of(row)}")
+        cells, is_target = numbers(scanned.values, column.name), column is scanned.plan.target
+        low, high = fences(cells)
+        tame = np.unique(cells[(cells >= low) & (cells <= high)])
+        if len(tame) < 10:
+            continue
+        # A long tail runs on past the fences; a slip stands alone, far beyond it.
+        distance, value = max((tame[0] - column.low, column.low), (column.high - tame[-1], column.high))
+        rows = np.flatnonzero(cells == value)
+        # A wild target in the sample shows among the residuals.
+        if distance > 2 * (tame[-1] - tame[0]) and not (is_target and len(rows)):
+            place = f"on {scanned.place_of(int(rows[0]))}" if len(rows) else "in a row outside the sample"
+            seen.append(f"{column.name} is {as_date(value) if column.date_order else short(value)} {place}")
     if seen:
         effect = "The model caps such values" if scanned.form.caps else "Such values pull θ toward themselves"
         yield Finding(
             "outliers",
-            f"Some inputs lie far from all the others: {listed(seen, 3)}. {effect}; no row was deleted. "
+            f"Some values lie far from all the others: {listed(seen, 3)}. {effect}; no row was deleted. "
             "Mend them in the source, or make them gaps with --missing COLUMN:VALUE.",
         )

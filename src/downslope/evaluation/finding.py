@@ -11,6 +11,7 @@ CODES = (
     "no-signal",
     "ambiguous-number",
     "ambiguous-date",
+    "passed-over",
     "dropped-rows",
     "overfit",
     "drift",

@@ -18,7 +18,7 @@ from downslope.words import count, figure, listed, percent
 
 @dataclass(frozen=True)
 class Residuals:
-    """Of the sample's rows, on the model's own scale."""
+    """Of the sample's rows, on the model's own scale. Each error is scaled by the root of its weight."""
 
     fitted: Floats
     errors: Floats
@@ -40,7 +40,8 @@ def fit_findings(
         yield _shortfall(fit)
         return
     yield from _scores(fit, validation, residuals)
-    if residuals.training_r2 < 1 - 1e-9:  # the errors of an exact fit are only rounding
+    # The errors of an exact fit are only rounding, and those of a yes-or-no target always form two lines.
+    if residuals.training_r2 < 1 - 1e-9 and len(np.unique(fit.problem.scan.target(fit.problem.sample.values))) > 2:
         yield from _curvature(fit, residuals)
         yield from _spread(fit, residuals)
         yield from _lone_rows(fit, inference, residuals)
@@ -48,10 +49,23 @@ def fit_findings(
 
 def _shortfall(fit: Fit) -> Finding:
     settings, history = fit.course.settings, fit.history
-    remedy = "Leave out --iterations to run until it arrives"
-    if settings.iterations is None:
-        remedy = "Leave out --optimizer and --learning-rate" if settings.method != "auto" else "Try a stronger penalty"
-    remedy += ", and use --scale standard to get there sooner." if settings.scale == "none" else "."
+    late = np.array(history.costs)[len(history.costs) // 2 :]
+    if (
+        settings.learning_rate
+        and len(late) > 1
+        and np.mean(np.diff(late) >= 0) > 0.3
+        and settings.method not in ("minibatch", "sgd")
+    ):
+        remedy = "It is bouncing across the minimum: lower --learning-rate, or leave it out."
+    elif settings.method == "auto":
+        remedy = "The terms are too much alike: lower --degree, or give a stronger --penalty."
+    else:
+        remedy = (
+            "Leave out --optimizer and --learning-rate"
+            if settings.iterations is None
+            else "Leave out --iterations to run until it arrives"
+        )
+        remedy += ", and use --scale standard to get there sooner." if settings.scale == "none" else "."
     return Finding(
         "not-converged",
         f"Descent stopped after {count(history.iterations, 'iteration')} at a cost of {figure(history.costs[-1], 5)}, and the minimum is "
@@ -63,10 +77,13 @@ def _scores(fit: Fit, validation: Validation, residuals: Residuals) -> Iterator[
     if validation.r2 is None or validation.mae is None or fit.problem.moments.count < 10:
         return
     if validation.r2 < 0.02 and validation.mae > 0.9 * (validation.baseline_mae or 0):
+        remedy = "Check --target, and add columns that bear on it."
+        if fit.mean_square < 0.7 * fit.problem.moments.deviation[-1] ** 2 and fit.problem.scan.log_target:
+            remedy = "It does fit on the log scale, so a few very large values decide the error; check those rows."
         yield Finding(
             "no-signal",
             f"On unseen rows the model is no better than guessing the average (R² {validation.r2:.3f}). "
-            "Do not act on its predictions. Check --target, and add columns that bear on it.",
+            f"Do not act on its predictions. {remedy}",
         )
     if residuals.training_r2 - validation.r2 > 0.2 and residuals.training_r2 > 0.3:
         yield Finding(
@@ -95,7 +112,7 @@ def _redundancy(fit: Fit) -> Iterator[Finding]:
             f"To choose for yourself, give --exclude {typed(*columns[:1]) or 'COLUMN'}.",
         )
     straight = [place for place, term in enumerate(problem.terms) if is_straight(term)]
-    if 1 < len(straight) < problem.moments.count / 3 and problem.intercept and not fit.course.settings.penalty:
+    if 1 < len(straight) < problem.moments.count / 2 and problem.intercept and not fit.course.settings.penalty:
         vif = np.diag(np.linalg.inv(problem.only(straight).standardised()[:-1, :-1] + 1e-14 * np.eye(len(straight))))
         if names := [problem.names[straight[i]] for i in np.argsort(-vif) if vif[i] > 20]:
             yield Finding(
@@ -135,16 +152,16 @@ def _curvature(fit: Fit, residuals: Residuals) -> Iterator[Finding]:
 
 
 def _spread(fit: Fit, residuals: Residuals) -> Iterator[Finding]:
-    if len(residuals.errors) < 60 or fit.problem.scan.plan.weights:
+    if len(residuals.errors) < 60 or fit.course.settings.robust:
         return
-    low, _, high = (np.abs(residuals.errors[rows]).mean() for rows in np.array_split(np.argsort(residuals.fitted), 3))
-    if min(low, high) > 0 and (ratio := max(low, high) / min(low, high)) > 2 + 30 / len(residuals.errors):
+    low, _, high = (robust_spread(residuals.errors[rows]) for rows in np.array_split(np.argsort(residuals.fitted), 3))
+    if min(low, high) > 0 and (ratio := max(low, high) / min(low, high)) > 2 + 60 / len(residuals.errors):
         target = fit.problem.scan.plan.target
         may_log = high > low and target.low > 0 and not fit.problem.scan.log_target
         yield Finding(
             "uneven-spread",
             f"Errors are {ratio:.1f} times as large for {'high' if high > low else 'low'} predictions as for {'low' if high > low else 'high'} ones, "
-            "so classical standard errors mislead. Use the robust ones in theta.csv, or try "
+            f"{'so classical standard errors mislead. Use the robust ones in theta.csv, or try' if not fit.penalty else 'so the larger ones have most say in θ. Try'} "
             f"{f'--log {typed(target.name)}' if may_log else '--weights with a column of precisions'}.",
         )
 
@@ -153,14 +170,16 @@ def _lone_rows(fit: Fit, inference: Inference | None, residuals: Residuals) -> I
     scanned, errors = fit.problem.scanned, np.abs(residuals.errors)
     if len(errors) < 10 or fit.course.settings.robust:
         return
+    # A robust cost does without the search for a form, which may have been worth more.
+    remedy = "" if scanned.form.searched else " If the values are real, --cost huber gives them less weight."
     if inference and len(rows := np.flatnonzero(inference.cooks > 1)):
         places = [scanned.place_of(row) for row in rows[np.argsort(-inference.cooks[rows])].tolist()]
         yield Finding(
             "influential",
             f"{count(len(rows), 'row')} alone {'moves' if len(rows) == 1 else 'move'} θ a long way (Cook's distance up to {figure(float(np.nanmax(inference.cooks)), 2)}): "
-            f"{listed(places, 3)}. Check for slips; if the values are real, --cost huber gives them less weight.",
+            f"{listed(places, 3)}. Check the source for slips.{remedy}",
         )
-    far = np.flatnonzero(errors > max(10 * robust_spread(residuals.errors, 0), 3 * float(np.sqrt(np.mean(errors**2)))))
+    far = np.flatnonzero(errors > max(10 * robust_spread(residuals.errors), 3 * float(np.sqrt(np.mean(errors**2)))))
     if len(far) and np.sum(errors[far] ** 2) > 0.1 * np.sum(errors**2):
         worst = int(far[errors[far].argmax()])
         target = scanned.plan.target.name
@@ -168,5 +187,5 @@ def _lone_rows(fit: Fit, inference: Inference | None, residuals: Residuals) -> I
             "outliers",
             f"{count(len(far), 'row')}{'' if scanned.complete else ' of the sample'} {'lies' if len(far) == 1 else 'lie'} over ten typical errors from the fit, the "
             f"furthest on {scanned.place_of(worst)} ({target} {figure(numbers(scanned.values, target)[worst])}). "
-            "No row was deleted. Check them, or give --cost huber.",
+            f"No row was deleted; check the source for slips.{remedy}",
         )

@@ -11,7 +11,7 @@ from downslope.evaluation.finding import Finding, typed
 from downslope.words import listed, percent
 
 _MOST_PARTS = 4
-_MISS = 1e-5  # of the target's variance; rounding leaves this much
+_MISS = 5e-5  # of the target's variance; rounding leaves this much
 
 
 def find_leaks(fit: Fit) -> Iterator[Finding]:
@@ -59,7 +59,7 @@ def _finding(seen: str, columns: list[str]) -> Finding:
     )
 
 
-def _exact_parts(columns: dict[str, Floats], target: Floats) -> dict[str, float]:
+def _exact_parts(columns: dict[str, Floats], target: Floats, trim: bool = True) -> dict[str, float]:
     """The few columns that fit the target to within rounding, with their coefficients; or nothing."""
     names = list(columns)
     matrix = np.array([*columns.values(), target])
@@ -83,6 +83,15 @@ def _exact_parts(columns: dict[str, Floats], target: Floats) -> dict[str, float]
             break
         left -= np.outer(left[best], left[best] / left[best, best])
         chosen.append(best)
+    if trim and chosen and _MISS < left[-1, -1] < 0.5:  # a mistyped row or two must not hide the formula
+        misses = np.abs(solved(chosen)[0] @ matrix[chosen] - matrix[-1])
+        typical = misses < np.quantile(misses, 0.97)
+        if np.mean(misses[typical] ** 2) < 0.2 * np.mean(misses**2):
+            return _exact_parts(
+                dict(zip(names, matrix[:-1, typical] * sizes[:-1, None], strict=True)),
+                matrix[-1, typical] * sizes[-1],
+                False,
+            )
     if left[-1, -1] > _MISS or not chosen:
         return {}
     chosen = [place for place, weight in zip(chosen, solved(chosen)[0], strict=True) if abs(weight) > 3e-3]

@@ -1,7 +1,6 @@
 """Out-of-fold scores, and the prediction interval that follows from the out-of-fold errors."""
 
 import math
-from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,7 @@ from downslope.descent.objectives import RowStore
 from downslope.descent.penalty import minimum, usable_splits
 from downslope.descent.space import Line
 from downslope.descent.training import Fit
-from downslope.descent.whitened import robust_steps
+from downslope.descent.whitened import robust_minimum
 from downslope.features.bank import smearing
 from downslope.features.folds import row_hashes
 from downslope.features.terms import Design
@@ -32,7 +31,7 @@ class Validation:
     baseline_mae: float | None  # of guessing the average
     predictions: Floats  # for the sample's rows; NaN for those that no fold tests
     folds: int
-    wobble: Floats  # the jackknife standard deviation of θ over the folds
+    wobble: Floats  # the jackknife standard deviation of θ over the folds, the intercept first
 
 
 def validate(fit: Fit, equation: Equation) -> Validation:
@@ -54,14 +53,14 @@ def validate(fit: Fit, equation: Equation) -> Validation:
                 best.slopes + fit.line.slopes - fit.best.slopes,
             )
         )
-        slopes.append(line.slopes)
+        slopes.append(np.append(line.intercept, line.slopes))
         squares += problem.folds[test].squared_error(line.intercept, line.slopes)
         tested = problem.folds[test] if tested is None else tested + problem.folds[test]
         rows = folds == test
         held_out = Design(sample.columns, take(sample.values, rows), int(rows.sum()))
         predictions[rows] = equation.in_units(line.intercept + held_out.combine(problem.terms, line.slopes))
         averages[rows] = actual[trains[test]].mean() if trains[test].any() else actual.mean()
-    wobble = np.std(slopes, axis=0) * math.sqrt(len(slopes) - 1) if slopes else np.zeros(len(problem.terms))
+    wobble = np.std(slopes, axis=0) * math.sqrt(len(slopes) - 1) if slopes else np.zeros(len(problem.terms) + 1)
     if problem.scanned.predictions is not None and fit.converged and not fit.course.settings.penalty:
         predictions = problem.scanned.predictions
     if tested is None or not (rows := ~np.isnan(predictions + averages)).any():
@@ -89,15 +88,19 @@ def _refit_on_rows(fit: Fit, rows: Mask) -> Line:
     """For a robust cost, and for terms too ill-conditioned for the moments."""
     problem, course = fit.problem, fit.course
     sample, weights = problem.sample, problem.scan.weights(problem.sample.values)
-    matrix, target = course.space.rows(sample, problem.terms)[rows], problem.scan.target(sample.values)[rows]
+    matrix, target = sample.matrix(problem.terms).T[rows], problem.scan.target(sample.values)[rows]
     weights = np.ones(len(target)) if weights is None else weights[rows] / weights.mean()
-    size = np.linalg.norm(matrix, axis=0) + 1e-300
-    point = np.linalg.lstsq(matrix / size * np.sqrt(weights)[:, None], target * np.sqrt(weights), rcond=1e-14)[0] / size
-    if course.settings.robust:
-        point = deque(
-            [point, *robust_steps(RowStore([(matrix, target, weights)]), course.loss, point, course.error_spread)], 1
-        )[0]
-    return course.space.line(point)
+    centre = matrix.mean(axis=0) * problem.intercept
+    # A term that these rows say nothing about gets a slope of zero.
+    known = np.ptp(matrix, axis=0) > 0 if problem.intercept else matrix.any(axis=0)
+    size = np.abs(matrix - centre).max(axis=0)[known]
+    scaled = np.column_stack([np.ones((len(target), int(problem.intercept))), (matrix - centre)[:, known] / size])
+    point = np.linalg.lstsq(scaled * np.sqrt(weights)[:, None], target * np.sqrt(weights), rcond=1e-13)[0]
+    if course.settings.robust and len(point):
+        point = robust_minimum(RowStore([(scaled, target, weights)]), course.loss, point, course.error_spread)
+    slopes = np.zeros(len(centre))
+    slopes[known] = point[problem.intercept :] / size
+    return Line(float(point[0] - centre @ slopes) if problem.intercept else 0.0, slopes)
 
 
 def smearing_factor(fit: Fit) -> float | None:
@@ -120,7 +123,11 @@ def prediction_interval(fit: Fit, equation: Equation, validation: Validation, cl
     if len(errors) >= _EMPIRICAL_ROWS:
         return _empirical(fitted, errors)
     rows = problem.moments.count
-    if classical and fit.basis and not (problem.scan.plan.group or problem.scanned.predictions is not None):
+    if (
+        classical
+        and fit.basis
+        and not (problem.scan.plan.group or problem.scan.plan.weights or problem.scanned.predictions is not None)
+    ):
         freedom = rows - len(problem.terms) - problem.intercept
         widening = 1 + problem.intercept / rows
         half = float(stdtrit(freedom, 0.975)) * math.sqrt(fit.mean_square * rows / freedom * widening)

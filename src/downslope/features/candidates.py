@@ -98,7 +98,8 @@ def bends_and_products(
                 continue
             if allowed("curve", name) and (bent := bent + 1) <= _BENT_COLUMNS:
                 bends += hinges(factor, present, 2 if rows < 200 else 4 if rows < 1000 else 7)
-            factor = factor.but(at=round_within(present[len(present) // 2], present))
+            middle = round_within(present[len(present) // 2], present)
+            factor = factor.but(at=middle or None)
         elif factor.kind != "level" or sum(side.column == name for side in sides) >= 2:
             continue
         if allowed("interaction", name) and len(sides) < _PAIRED_FACTORS:

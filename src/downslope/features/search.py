@@ -147,7 +147,7 @@ class _Search:
         may_log = plan.target.low > 0 and self.allowed("log", plan.target.name)
         scales = [True] if form.log_target else [False, True] if may_log else [False]
         extras = []
-        if base and self.distinct >= 25:
+        if base and self.distinct >= 15:
             extras = bends_and_products(plan, form, self.values, self._strengths(base, twins, scales), self.allowed)
         bank = self.bank([*base, *text, *twins.values(), *extras])
         ends = []

@@ -137,7 +137,7 @@ class Design:
             column, codes = self.category(name), self.codes(name)
             if name in self._with_unseen:
                 return column.effects({factor.code(column): 1.0})[codes]
-            return (codes == factor.code(column)).astype(float)
+            return np.asarray(codes == factor.code(column), float)
         return transformed(factor, self.filled(name))
 
     def term(self, term: Term) -> Floats:

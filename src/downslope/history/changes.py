@@ -10,8 +10,11 @@ from downslope.cleaning.columns import Category, numbers
 from downslope.cleaning.dates import as_date
 from downslope.evaluation.assessment import Assessment
 from downslope.history.folder import Record
+from downslope.settings import differing
+from downslope.sources.header import name_key
 from downslope.words import figure, percent, short
 
+INTERCEPT = "(intercept)"
 _SHIFT = 0.25  # standard deviations
 _SHARE = 0.1
 _SPREAD = 1.5
@@ -21,7 +24,7 @@ _SPREAD = 1.5
 class Changes:
     earlier: Record
     same_data: bool
-    same_settings: bool
+    other_settings: list[str]
     same_scale: bool  # whether the two θ can be compared at all
     moved: list[tuple[str, float, float]] = field(default_factory=list)  # term, before, now
     drifted: list[str] = field(default_factory=list)
@@ -50,16 +53,25 @@ def summarise_inputs(assessment: Assessment) -> Record:
 
 
 def compare(earlier: Record, now: Record) -> Changes:
-    same_scale = all(earlier.get(key) == now[key] for key in ("target", "target_transform"))
-    changes = Changes(
-        earlier, earlier.get("data_hash") == now["data_hash"], earlier.get("settings") == now["settings"], same_scale
+    same_scale = (
+        name_key(earlier.get("target", "")) == name_key(now["target"])
+        and earlier.get("target_transform") == now["target_transform"]
     )
-    before, after = earlier["theta"], now["theta"]
+    changes = Changes(
+        earlier,
+        earlier.get("data_hash") == now["data_hash"],
+        differing(earlier.get("settings", {}), now["settings"]),
+        same_scale,
+    )
+    before, after = ({INTERCEPT: record.get("intercept") or 0.0} | record["theta"] for record in (earlier, now))
     changes.added.extend(name for name in after if name not in before)
     changes.removed.extend(name for name in before if name not in after)
-    for name in after.keys() & before.keys() if same_scale else ():
+    shared = after.keys() & before.keys() - ({INTERCEPT} if changes.added or changes.removed else set())
+    for name in shared if same_scale else ():
         noise = math.hypot(earlier.get("uncertainty", {}).get(name) or 0, now["uncertainty"][name] or 0)
-        if abs(after[name] - before[name]) > max(2 * noise, 0.01 * abs(before[name]), 1e-9 * abs(after[name])):
+        if abs(after[name] - before[name]) > max(
+            2 * noise, 0.01 * abs(before[name]) * (name != INTERCEPT), 1e-9 * abs(after[name])
+        ):
             changes.moved.append((name, before[name], after[name]))
     changes.moved.sort(key=lambda move: (-abs(move[2] - move[1]) / (now["uncertainty"][move[0]] or 1e-300), move[0]))
     chance = math.sqrt(1 / earlier["rows"]["used"] + 1 / now["rows"]["used"])

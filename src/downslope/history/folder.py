@@ -81,7 +81,7 @@ class JobFolder:
         return sorted(entry.name for entry in self.path.iterdir() if _RUN.fullmatch(entry.name))
 
     def result(self, run: str) -> Record | None:
-        record = read_record(self.path / run / "result.json")
+        record = read_record(self.path / run / "result.json") if _RUN.fullmatch(run) else None
         return record if record and {"rows", "validation", "theta", "inputs", "sources"} <= record.keys() else None
 
     def _continues(self, record: Record | None) -> bool:
@@ -97,7 +97,7 @@ class JobFolder:
             model = load_model(self.path / "model.json")
         except InputError:
             return None
-        record = self.result(model.run) if model.run and _RUN.fullmatch(model.run) else None
+        record = self.result(model.run) if model.run else None
         return model if record is None or self._continues(record) else None
 
     def next_run(self) -> str:

@@ -4,8 +4,12 @@ from collections.abc import Iterator
 
 from downslope.evaluation.assessment import Assessment
 from downslope.prediction.model import Model
-from downslope.settings import Settings
+from downslope.settings import Settings, differing
+from downslope.sources.header import name_key
 from downslope.words import count, figure, percent
+
+# With one of these changed, a poor fit is the user's own doing, and says nothing of the input.
+_CHOICES = {"features", "exclude", "split_by", "no_intercept", "strength", "iterations", "learning_rate", "init"}
 
 
 def failures(assessment: Assessment, settings: Settings, current: Model | None) -> list[str]:
@@ -27,7 +31,7 @@ def _failed_gates(assessment: Assessment, settings: Settings, current: Model | N
         yield f"The typical error is {figure(scores.mae)}, above --max-error {settings.max_error:g}."
     if settings.min_rows is not None and rows < settings.min_rows:
         yield f"Only {count(rows, 'row')} could be used, below --min-rows {settings.min_rows}."
-    if current is None or current.target != model.target or settings.accept:
+    if current is None or name_key(current.target) != name_key(model.target) or settings.accept:
         return
     accept = "If that is as it should be, run once with --accept."
     before, r2_before, rows_before = (
@@ -47,7 +51,11 @@ def _failed_gates(assessment: Assessment, settings: Settings, current: Model | N
         )
     if rows < rows_before / 2 and model.settings.get("drop_duplicates") == current.settings.get("drop_duplicates"):
         yield f"The input looks collapsed: it has {count(rows, 'usable row')}, and the current model had {rows_before:,}. {accept}"
-    elif current.settings == model.settings and (r2_before or 0) >= 0.2 and (scores.r2 or 0) < 0.05:
+    elif (
+        _CHOICES.isdisjoint(differing(current.settings, model.settings))
+        and (r2_before or 0) >= 0.2
+        and (scores.r2 or 0) < 0.05
+    ):
         yield (
             f"The input looks collapsed: the fit is no better than the average (R² {figure(scores.r2, 2)}), "
             f"and the current model had {figure(r2_before, 2)}. {accept}"

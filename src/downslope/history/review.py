@@ -6,7 +6,7 @@ from datetime import datetime
 from downslope.evaluation.assessment import Assessment
 from downslope.evaluation.effects import Effect, find_effects
 from downslope.evaluation.finding import Finding, worst_first
-from downslope.history.changes import Changes, compare, summarise_inputs
+from downslope.history.changes import INTERCEPT, Changes, compare, summarise_inputs
 from downslope.history.folder import JobFolder, Record, run_time
 from downslope.history.gates import failures
 from downslope.prediction.model import Model
@@ -34,7 +34,10 @@ class Review:
 def review(assessment: Assessment, settings: Settings, folder: JobFolder, current: Model | None) -> Review:
     run = folder.next_run()
     result = _result(assessment, settings, folder, run)
-    changes = compare(earlier, result) if (earlier := folder.last_result()) else None
+    earlier = folder.last_result()
+    if earlier and not earlier.get("passed") and current and current.run:  # a change is news until it is published
+        earlier = folder.result(current.run) or earlier
+    changes = compare(earlier, result) if earlier else None
     reasons, told = failures(assessment, settings, current), {finding.message for finding in assessment.findings}
     findings = [*assessment.findings, *(Finding("gate", reason) for reason in reasons if reason not in told)]
     if changes and changes.drifted:
@@ -65,7 +68,7 @@ def _result(assessment: Assessment, settings: Settings, folder: JobFolder, run: 
     fit, model, scores = assessment.fit, assessment.model, assessment.validation
     scanned, problem = fit.problem.scanned, fit.problem
     tally, point = scanned.tally, fit.history.point.tolist()
-    wobble = dict(zip(problem.names, scores.wobble.tolist(), strict=True))
+    uncertainty = assessment.inference.errors if assessment.inference else scores.wobble
     sizes = abs(fit.line.slopes) * problem.spread[:-1]
     return {
         "format": FORMAT,
@@ -88,7 +91,7 @@ def _result(assessment: Assessment, settings: Settings, folder: JobFolder, run: 
             "theta": dict(zip(problem.names, point[problem.intercept :], strict=True)),
         },
         "standard_errors": model.standard_errors,
-        "uncertainty": model.standard_errors if assessment.inference else wobble,
+        "uncertainty": dict(zip([INTERCEPT, *problem.names], uncertainty.tolist(), strict=True)),
         "strongest": [problem.names[place] for place in (-sizes).argsort()[:6]],
         "training": {
             "optimizer": fit.optimizer,

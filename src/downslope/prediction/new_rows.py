@@ -19,7 +19,6 @@ from downslope.cleaning.conventions import (
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.proposal import first_look, has_semicolons, is_plain
 from downslope.cleaning.rows import read_columns
-from downslope.cleaning.units import unit_in_name
 from downslope.errors import InputError, suggestion
 from downslope.prediction.equation import Equation
 from downslope.prediction.notes import row_notes
@@ -27,6 +26,7 @@ from downslope.settings import Settings
 from downslope.sources.header import name_key
 from downslope.sources.partition import Block, Request
 from downslope.sources.source import Source
+from downslope.units import unit_in_name
 
 OUTPUTS = ("prediction", "lower", "upper", "notes")
 
@@ -68,6 +68,11 @@ class Predictor:
                 mark = settings.decimal or decimal_mark(look, habits, column.decimal)[0]
                 plain = mark == "point" and is_plain(look, sample[column.source], False)
                 multipliers = letter_multipliers(look) | column.multipliers
+                multipliers |= {"%": 0.01} if not column.unit and -1 <= column.low <= column.high <= 1 else {}
+                if (stated := source.units.get(name_key(name))) and column.unit and stated != column.unit:
+                    raise InputError(
+                        f'{source.label}: "{name}" is in {stated}, and the model takes {column.unit}. Convert it.'
+                    )
                 # Where training saw bare numbers, a unit in the new file is the name's or else taken on trust.
                 unit = column.unit or unit_in_name(name) or main_unit(name, units_seen(look, multipliers), "")
                 self.columns[name] = column.but(decimal=mark, plain=plain, multipliers=multipliers, unit=unit)

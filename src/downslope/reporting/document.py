@@ -88,7 +88,7 @@ def _verdict(review: Review, pictures: dict[str, str]) -> str:
     leak = any(finding.code == "leak" for finding in assessment.findings)
     return paragraphs(
         [
-            f"> **Not published.** {prose(review.failure)} The job's model.json is as it was."
+            f"> **Not published.** {prose(review.failure)} This run does not become the job's model."
             if review.failure
             else None,
             "> **These scores cannot be trusted:** a column gives the target away." if leak else None,
@@ -112,18 +112,14 @@ def _since(review: Review) -> str:
     when = f"the run of {text(str(earlier.get('run', ''))[:10])}" + (
         "" if earlier.get("passed", True) else ", which was not published"
     )
-    if changes.same_data and changes.same_settings:
+    keys = changes.other_settings
+    if changes.same_data and not keys:
         return f"The data and the settings are unchanged since {when}."
-    keys = sorted(
-        key
-        for key in {*earlier.get("settings", {}), *now["settings"]}
-        if earlier.get("settings", {}).get(key) != now["settings"].get(key)
-    )
     data = (
         "The data is unchanged"
         if changes.same_data
         else "The data has changed"
-        if changes.same_settings
+        if not keys
         else "The data or its reading has changed"
     )
     settings = (
@@ -266,7 +262,9 @@ def _details(review: Review) -> str:
             for i in [0] * fit.problem.intercept + [place + 1 for place in shown_places(review)]
         ]
         statistics = table(["Term", "Standard error", "Robust (HC3)", "p", "VIF"], rows, "lrrrr")
-        scale = " on the log scale" if assessment.model.form.log_target else ""
+        scale = " on the log scale" * assessment.model.form.log_target + ", measured about zero" * (
+            not fit.problem.intercept
+        )
         facts.append(
             f"Adjusted R²{scale}: {r2_text(inference.adjusted_r2)}, with {inference.freedom:,} degrees of freedom. Condition number of the standardised terms: {figure(inference.condition, 3)}."
         )

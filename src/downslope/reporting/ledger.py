@@ -13,11 +13,11 @@ from downslope.cleaning.conventions import form_unit, units_seen
 from downslope.cleaning.pooling import spellings
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.proposal import IDENTIFIER
-from downslope.cleaning.units import conversion
 from downslope.evaluation.finding import typed
 from downslope.history.review import Review
 from downslope.reporting.markdown import bullets, paragraphs, prose, table, text
 from downslope.scanning.tally import LINE
+from downslope.units import conversion
 from downslope.words import clipped, count, listed, short
 
 Entry = tuple[str, int, str, str]  # what was done, to how many cells, an example, and the option that overrides it

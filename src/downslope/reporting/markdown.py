@@ -12,7 +12,8 @@ _ACTIVE = re.compile(
     re.I,
 )
 _VALUES = "plain|standard|minmax|mean|whiten|none|ridge|huber|point|comma|day-first"
-_OPTION = re.compile(rf"(?<![\w-])--[a-z][a-z0-9-]*[a-z0-9](?: (?:-?\d+(?:\.\d+)?|{_VALUES})\b)?")
+_NAMES = r"(?:(?<=give )|(?<=add )|(?<=[Tt]ry ))--(?:log|curve|exclude|missing|categorical)(?: [\w:.-]*\w)+(?=\.$|\. )"
+_OPTION = re.compile(rf"{_NAMES}|(?<![\w-])--[a-z][a-z0-9-]*[a-z0-9](?: (?:-?\d+(?:\.\d+)?|{_VALUES})\b)?")
 
 
 def text(raw: str) -> str:

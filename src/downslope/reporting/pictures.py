@@ -19,11 +19,12 @@ def draw_pictures(review: Review) -> dict[str, bytes]:
 def _drawings(review: Review) -> Iterator[tuple[str, Drawing]]:
     assessment = review.assessment
     fit, model = assessment.fit, assessment.model
+    bends = {f.column for term in model.terms for f in term if f.hinge or f.log is not None or f.power > 1}
     if column := fit_plots.only_feature(model):
         yield "fit.png", lambda: fit_plots.data_and_line(assessment, column)
     if review.effects:
         yield "effects.png", lambda: fit_plots.effects(model, review.effects)
-    if (bent := [effect for effect in review.effects if effect.curve][:6]) and not column:
+    if (bent := [effect for effect in review.effects if effect.curve and effect.column in bends][:6]) and not column:
         yield "curves.png", lambda: fit_plots.curves(model, bent)
     yield "cost.png", lambda: descent_plots.cost_history(fit)
     if descent_plots.drawable(fit):

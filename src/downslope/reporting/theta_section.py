@@ -79,14 +79,15 @@ def theta_section(review: Review, pictures: dict[str, str]) -> str:
 
 def equation(review: Review) -> str:
     model, fit = review.assessment.model, review.assessment.fit
-    strongest = np.argsort(-np.abs(fit.line.slopes) * fit.problem.spread[:-1])[:_EQUATION_TERMS]
+    size = int(np.count_nonzero(fit.line.slopes))
+    strongest = np.argsort(-np.abs(fit.line.slopes) * fit.problem.spread[:-1])[: min(_EQUATION_TERMS, size)]
     pieces = [] if model.intercept is None else [figure(model.intercept, 5)]
     for place in sorted(strongest.tolist()):
         slope, name = fit.line.slopes[place], clipped(fit.problem.names[place], 60)
         name = f"[{name}]" if is_level(model.terms[place]) else name
         pieces.append(f"{'- ' if slope < 0 else '+ ' if pieces else ''}{figure(abs(slope), 5)} × {name}")
-    if len(model.terms) > _EQUATION_TERMS:
-        pieces.append(f"+ {count(len(model.terms) - _EQUATION_TERMS, 'more term')}")
+    if size > _EQUATION_TERMS:
+        pieces.append(f"+ {count(size - _EQUATION_TERMS, 'more term')}")
     target = clipped(model.target, 30)
     left = f"log({target})" if model.form.log_target else target
     line = f"{left} = " + (" " if len(pieces) <= 3 else "\n    ").join(pieces)

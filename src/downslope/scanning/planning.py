@@ -174,7 +174,9 @@ def _scan_source(
     cache = None
     if folder and not (source.whole or scan.drop_duplicates):
         reading = settings.model_dump(include={"sheet", "encoding", "separator", "header_line"})
-        cache = Cache(folder, json.dumps([scan.key(), source.names, reading]))
+        cache = Cache(
+            folder, json.dumps([scan.key(), source.names, reading, any(piece.swaps_marks for piece in source.pieces)])
+        )
     try:
         return source, scan_pieces(source, source.pieces, scan, workers, cache, progress)
     except SplitRow:
@@ -207,6 +209,19 @@ def _alike(proposed: Plan, plan: Plan, values: Values, attempt: int) -> bool:
     return len(plan.telling) == len(proposed.telling)
 
 
+def _same_bends(previous: Form, asked: Form, plan: Plan) -> bool:
+    """Whether an earlier run's bends are still near where they would be put now."""
+    if not applies(previous, plan) or [t[0].but(at=None) for t in previous.extras] != [
+        t[0].but(at=None) for t in asked.extras
+    ]:
+        return False
+    spans = {column.name: column.high - column.low for column in plan.features if isinstance(column, Number)}
+    return all(
+        abs(old[0].origin - new[0].origin) <= 0.1 * (1 if old[0].log is not None else spans[old[0].column])
+        for old, new in zip(previous.extras, asked.extras, strict=True)
+    )
+
+
 def _choose(
     planner: Planner, plan: Plan, values: Values, complete: bool, previous: Form | None
 ) -> tuple[Choice, Splitter]:
@@ -214,7 +229,9 @@ def _choose(
     splitter = make_splitter(plan, values, complete)
     asked = asked_form(plan, settings, values, source.column)
     if not settings.searches:
-        return Choice(asked.but(extras=previous.extras) if previous and applies(previous, plan) else asked), splitter
+        return Choice(
+            asked.but(extras=previous.extras) if previous and _same_bends(previous, asked, plan) else asked
+        ), splitter
     entries = (entry.partition(":") for entry in settings.forbid)
     forbidden = {(kind, name and name_key(source.column(name))) for kind, _, name in entries}
     forbidden |= {("ridge", "")} if settings.penalty else set()

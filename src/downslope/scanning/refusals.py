@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from downslope.cleaning.columns import Number
 from downslope.cleaning.plan import Plan
-from downslope.cleaning.rows import BAD_TARGET, CODED_TARGET, DUPLICATE, RAGGED
+from downslope.cleaning.rows import BAD_TARGET, CODED_TARGET, DUPLICATE, EMPTY, OTHER_HEADER, RAGGED
 from downslope.errors import InputError
 from downslope.scanning.tally import FILE, LINE, Tally
 from downslope.settings import Settings
@@ -22,6 +22,11 @@ def check_usable(source: Source, settings: Settings, plan: Plan, tally: Tally) -
     name, label = plan.target.name, source.label
     lost = tally.unused - tally.reasons[DUPLICATE]
     profile = tally.profiles[name]
+    if tally.reasons[OTHER_HEADER]:
+        raise InputError(
+            f"Another table, or other columns, begin on {_first_dropped(source, tally, OTHER_HEADER)}. "
+            "Save each table as a file of its own; a folder of them is matched by column name."
+        )
     if not tally.used and not lost:
         raise InputError(f"{label} has a header but no rows under it. Export it again with its data.")
     if profile.forms["unreadable"] > max(tally.used, 0.8 * lost):
@@ -42,11 +47,15 @@ def check_usable(source: Source, settings: Settings, plan: Plan, tally: Tally) -
     for column in plan.columns.values():
         needed = column is plan.group or settings.features or not plan.telling
         if isinstance(column, Number) and column.date_order == "ambiguous" and needed:
-            raise InputError(ambiguous_date(column.name, tally) + " Give --date-order day-first or month-first.")
+            raise InputError(
+                ambiguous_date(column.name, tally) + " Give --date-order day-first, month-first or year-first."
+            )
 
 
 def ambiguous_date(name: str, tally: Tally) -> str:
     examples = tally.profiles[name].examples
+    if "year-first" in examples:
+        return f'The year may come first or last in "{name}", as in {examples["year-first"]}.'
     if "day-first" in examples and "month-first" in examples:
         return (
             f'"{name}" mixes two orders of day and month, as in {examples["day-first"]} and {examples["month-first"]}.'
@@ -54,13 +63,19 @@ def ambiguous_date(name: str, tally: Tally) -> str:
     return f'Day and month cannot be told apart in "{name}", as in {examples["either"]}.'
 
 
+def _first_dropped(source: Source, tally: Tally, reason: str) -> str:
+    rows = pa.concat_tables(tally.dropped).filter(pc.field("reason") == reason).slice(0, 1).to_pylist()
+    return (
+        f"line {rows[0][LINE]:,} of {source.files[rows[0][FILE]].label}: {rows[0]['row'][:80]}"
+        if rows
+        else "a late line"
+    )
+
+
 def _most_rows_lost(source: Source, target: str, tally: Tally, lost: int) -> str:
-    listed = pa.concat_tables(tally.dropped)
-    reason = max(set(listed["reason"].unique().to_pylist()) - {DUPLICATE}, key=tally.reasons.__getitem__)
-    first = listed.filter(pc.equal(listed["reason"], reason)).slice(0, 1).to_pylist()[0]
+    reason = max(tally.reasons.keys() - {DUPLICATE, EMPTY}, key=lambda reason: (tally.reasons[reason], reason))
     return (
         f'{source.label}: {lost:,} of {lost + tally.used:,} rows would be dropped from a fit of "{target}". '
-        f"The main reason is that {reason if 'is' in reason.split() else 'they have ' + reason}, as on line "
-        f"{first[LINE]:,} of {source.files[first[FILE]].label}: {first['row'][:80]}. "
+        f"The main reason: {reason}, as on {_first_dropped(source, tally, reason)}. "
         f"{_REMEDIES.get(reason, 'Check the export.')} To fit the remaining rows, give --max-dropped 1."
     )

@@ -15,7 +15,7 @@ from downslope.cleaning.columns import Number, Values, numbers, take, tally_valu
 from downslope.cleaning.plan import Plan
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.rows import DUPLICATE, EMPTY, RAGGED, Profiles, sift
-from downslope.features.folds import Splitter, row_hashes
+from downslope.features.folds import Splitter, mixed_in, row_hashes
 from downslope.features.terms import Design, Term, safe_log
 from downslope.scanning.duplicates import Seen, copy_hashes
 from downslope.scanning.sums import Sums
@@ -136,7 +136,10 @@ def _count(cleaned: Cleaned, tally: Tally, plan: Plan) -> None:
         tally_values(values, tally.profiles[name])
     tally.used += len(cleaned.kept)
     tally.lines = block.last_line
-    tally.digest = (tally.digest + int(cleaned.hashes.sum())) % 2**64
+    hashes = cleaned.hashes
+    for column in filter(None, (plan.weights, plan.group)):
+        hashes = mixed_in(hashes.copy(), cleaned.values[column.name])
+    tally.digest = (tally.digest + int(hashes.sum())) % 2**64
     closing = numbers(cleaned.values, plan.target.name)[-8:]
     if block.closes and len(closing) == 8 and abs(closing[-1]) > 2.5 * np.abs(closing[:-1]).max():
         tally.last = float(closing[-1])

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from downslope import limits
 from downslope.errors import InputError
 from downslope.settings import Settings
+from downslope.sources.harmony import proven_mark
 from downslope.sources.header import HEAD_ROWS, Header, filled, find_header, is_figure, named, usual_width
 from downslope.sources.storage import Stored
 
@@ -30,6 +31,7 @@ class Dialect:
     padded: bool  # whether spaces stand between a separator and a quote
     line_bytes: float
     splittable: bool  # whether every "\n" byte ends a row
+    mark: str | None
     guesses: tuple[tuple[str, str], ...]
 
 
@@ -86,7 +88,7 @@ def sniff(file: Stored, settings: Settings, hints: Collection[str]) -> Dialect:
     most = HEAD_ROWS * 20 // max(20, len(lines[-1]) // 50 if lines else 0) + 20 + (settings.header_line or 0)
     grid, starts = _grid(lines, separator, most)
     given = None if settings.header_line is None else sum(start < settings.header_line for start in starts) - 1
-    header = find_header(grid, hints, file.label, given)
+    header = find_header(grid, hints, file.label, given, spaced=separator == " ")
     place = f"The header is line {starts[header.row] + 1}" if header.row is not None else "There is no header"
     guesses = [
         (f"Cells are separated by {_SEPARATORS.get(separator, repr(separator))}", "--separator"),
@@ -102,6 +104,7 @@ def sniff(file: Stored, settings: Settings, hints: Collection[str]) -> Dialect:
         padded=separator != " " and f'{separator} "' in text and '""' not in text,
         line_bytes=len(head) / max(head.count(b"\n"), head.count(b"\r"), 1),
         splittable=file.seekable and b"\0" not in head and b"\n" in head and starts[-1] == len(grid),
+        mark=proven_mark(grid[header.first_data_row :]),
         guesses=tuple(guesses),
     )
 
@@ -132,6 +135,9 @@ def _grid(lines: list[str], separator: str, most: int) -> tuple[list[list[str]],
 def _separator(lines: list[str], hints: Collection[str]) -> str:
     """The separator under which the rows make a table, with the columns that the user named in its header."""
 
+    remarks = max(sum(1 for _ in itertools.takewhile(lambda line: line.startswith("#"), lines)) - 1, 0)
+    lines = lines[remarks:]
+
     def merit(separator: str) -> tuple[bool, bool, bool, float]:
         rows = [row for row in _grid(lines[:80], separator, 80)[0] if filled(row)]
         width = usual_width(rows)
@@ -139,7 +145,11 @@ def _separator(lines: list[str], hints: Collection[str]) -> str:
         share = len(even) / len(rows) if width > 1 and not _ALIGNED.search("\0".join(even[-1])) else 0
         if separator == " " and not (even and any(map(is_figure, even[-1]))):
             share = 0
-        heads = [row for row in rows if named(row, hints)]
+        heads = [
+            row
+            for row in rows
+            if named(row, hints) and not (len(row) == 2 and row[0][:1].isdigit() and len(rows[0]) == 1)
+        ]
         titled = any(abs(len(row) - width) <= (len(row) > 1) for row in heads)
         return titled and share > 0.3, titled, share > 0.7 or bool(share and heads), share if share <= 0.7 else 1
 

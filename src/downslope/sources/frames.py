@@ -54,6 +54,8 @@ def from_frame(data: Any) -> Contents:
         except ValueError as error:
             raise InputError(f"The data is not a table: {error}.") from None
     if isinstance(data, pd.DataFrame):
+        if any(name is not None and name not in data.columns for name in data.index.names):
+            data = data.reset_index(allow_duplicates=True)
         headed = not isinstance(data.columns, pd.RangeIndex)
         names = [str(name) if headed else "" for name in data.columns]
         return held(names, [_from_series(data.iloc[:, i]) for i in range(len(names))], "the table", headed=headed)

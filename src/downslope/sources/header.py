@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 from downslope import limits
 from downslope.errors import InputError
+from downslope.units import is_known, unit_key
 
 Grid = Sequence[Sequence[str]]
 HEAD_ROWS = 300
 
 _FIGURE = re.compile(r"(?:[^\w]|Rs|R\$|USD|EUR|GBP|INR|CHF){0,4}\d")
 _GAP = re.compile(r"|[?.-]|n/?a|nan|null|none", re.I)
-_UNIT = re.compile(r"[(\[].{1,24}[)\]]|[^\d\s]{1,7}[23]?(?: \w{1,3})?")
+_UNIT = re.compile(r"[(\[].{1,24}[)\]]|[^\d\s]{1,7}[23]?(?: \w{1,3})?|[^\d\s]{1,3} ?'?1?,?000s?")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Header:
     row: int | None  # the header's place in the grid
     first_data_row: int
     units: dict[str, str]
+    named: int  # further columns exist only because rows end in a separator
+    fewest: int  # a row may end after this many cells, where the file leaves its trailing blanks off
 
 
 @functools.lru_cache(maxsize=2**14)
@@ -33,7 +36,7 @@ def name_key(name: str) -> str:
 
 
 def is_unnamed(name: str) -> bool:
-    return re.fullmatch(r"column_\d+|unnamed: \d+|\.\.\.\d+|__index_level_\d+__", name, re.I) is not None
+    return re.fullmatch(r"column_\d+|unnamed: [\d.]+|\.\.\.\d+|__index_level_\d+__", name, re.I) is not None
 
 
 def unique_names(cells: Sequence[str], file: str) -> tuple[str, ...]:
@@ -60,7 +63,11 @@ def filled(row: Sequence[str]) -> int:
 
 def named(row: Sequence[str], hints: Collection[str]) -> int:
     """How many of the hinted column names stand in the row."""
-    return len({name_key(cell) for cell in row if not is_figure(cell) or len(cell) == 4} & set(hints)) if hints else 0
+    return (
+        len({name_key(cell.lstrip("# ") or cell) for cell in row}.union(map(name_key, row)) & set(hints))
+        if hints
+        else 0
+    )
 
 
 def is_figure(cell: str) -> bool:
@@ -75,7 +82,9 @@ def usual_width(grid: Grid) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def find_header(grid: Grid, hints: Collection[str], file: str, given: int | None = None) -> Header:
+def find_header(
+    grid: Grid, hints: Collection[str], file: str, given: int | None = None, spaced: bool = False
+) -> Header:
     """Names the columns. `hints` are names that the user gave; `given` is the header's row, or -1 for none."""
     if not any(map(filled, grid)):
         raise InputError(f"{file} is empty. Give a table with at least two rows.")
@@ -84,19 +93,37 @@ def find_header(grid: Grid, hints: Collection[str], file: str, given: int | None
     figures = _figure_columns(grid)
     start = _first_data_row(grid, figures)
     if given is None:
-        row = _hinted_row(grid, hints)
+        row = _hinted_row(grid, hints, start)
         row = _row_above(grid, start, figures) if row is None else row
+        if row is None and len(grid[0]) > 2 and list(grid[0]) == list(map(str, range(len(grid[0])))):
+            row = 0  # pandas numbers the columns that have no names
     else:
         row = given if given >= 0 else None
     if row is None:
         start = 0 if given is not None else _top_of_table(grid, start)
-        return Header(unique_names([""] * usual_width(grid[start:]), file), None, start, {})
+        width = usual_width(grid[start:])
+        count = max(
+            (
+                place + 1
+                for cells in grid[start:]
+                if len(cells) == width
+                for place, cell in enumerate(cells)
+                if cell.strip()
+            ),
+            default=width,
+        )
+        return Header(unique_names([""] * width, file), None, start, {}, count, count)
     body = grid[row + 1 :]
-    names = unique_names(_fitted(list(grid[row]), body, file), file)
+    cells = _fitted(list(grid[row]), body, file, spaced)
+    names, count = (
+        unique_names(cells, file),
+        max((place + 1 for place, cell in enumerate(cells) if cell.strip()), default=len(cells)),
+    )
+    fewest = min(count, usual_width(body)) if any(len(cells) == count for cells in body) else count
     if len(body) > 1 and _holds_units(body[0], figures, grid[row]):
         units = {name: cell.strip("()[] ") for name, cell in zip(names, body[0], strict=False) if cell.strip(" -")}
-        return Header(names, row, row + 2, units)
-    return Header(names, row, row + 1, {})
+        return Header(names, row, row + 2, units, count, fewest)
+    return Header(names, row, row + 1, {}, count, fewest)
 
 
 def _figure_columns(grid: Grid) -> list[int]:
@@ -124,13 +151,19 @@ def _first_data_row(grid: Grid, figures: list[int]) -> int:
     return -best[1]
 
 
-def _hinted_row(grid: Grid, hints: Collection[str]) -> int | None:
-    scores = [(count, filled(row), -place) for place, row in enumerate(grid[:100]) if (count := named(row, hints))]
+def _hinted_row(grid: Grid, hints: Collection[str], start: int) -> int | None:
+    """Export details may mention a column too, so among equals the row nearest above the data wins."""
+    scores = [
+        (count, filled(row), place < start, -abs(start - place), place)
+        for place, row in enumerate(grid)
+        if (count := named(row, hints))
+    ]
     if not scores:
         return None
-    _, cells, place = max(scores)
-    typical = sorted(filled(row) for row in grid[-place:][:40] if filled(row))
-    return -place if 2 * cells >= typical[len(typical) // 2] else None
+    _, cells, *_, place = max(scores)
+    typical = sorted(filled(row) for row in grid[place:][:40] if filled(row))
+    first = next(first for first, row in enumerate(grid) if row == grid[place])
+    return first if 2 * cells >= typical[len(typical) // 2] else None
 
 
 def _row_above(grid: Grid, start: int, figures: list[int]) -> int | None:
@@ -155,20 +188,26 @@ def _top_of_table(grid: Grid, start: int) -> int:
 def _holds_units(row: Sequence[str], figures: list[int], header: Sequence[str]) -> bool:
     cells = [row[i].strip() for i in figures if i < len(row) and not _GAP.fullmatch(row[i].strip())]
     repeat = [name_key(cell) for cell in row] == [name_key(cell) for cell in header]
-    return bool(cells) and not repeat and not any(map(is_figure, row)) and all(map(_UNIT.fullmatch, cells))
+    real = any(cell[0] in "([" or is_known(unit_key(cell)) for cell in cells)
+    return real and not repeat and all(map(_UNIT.fullmatch, cells))
 
 
-def _fitted(cells: list[str], body: Grid, file: str) -> list[str]:
+def _fitted(cells: list[str], body: Grid, file: str, spaced: bool) -> list[str]:
     """The header's cells, made as many as the data rows have."""
     width = usual_width(body) or len(cells)
+    if cells[:1] == ["#"] and len(cells) > width:  # NumPy writes its header as a remark
+        del cells[0]
+    elif cells and cells[0].startswith("# ") and not re.match("# of ", cells[0], re.I):
+        cells[0] = cells[0][2:]
     while len(cells) > width and not cells[-1].strip():
         cells.pop()
     rows = [row for row in body if len(row) == width]
     if len(cells) >= width or not any(filled(row[len(cells) :]) for row in rows):
         return cells + [""] * (width - len(cells))
     labels = [row[0].strip() for row in rows]
-    if width == len(cells) + 1 and labels[:3] in (["0", "1", "2"], ["1", "2", "3"]) and len(set(labels)) == len(labels):
-        return ["", *cells]  # R writes row numbers without a name
+    numbered = labels[:3] in (["0", "1", "2"], ["1", "2", "3"])
+    if width == len(cells) + 1 and (numbered or spaced) and len(set(labels)) == len(labels):
+        return ["", *cells]  # R and pandas write row labels without a name
     raise InputError(
         f"{file}: the header names {len(cells)} columns, but most rows have {width} cells, such as "
         f"{', '.join(rows[0])[:80]}. Name every column, quote cells that hold the separator, or check --separator."

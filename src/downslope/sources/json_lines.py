@@ -30,7 +30,7 @@ def open_json_lines(file: Stored) -> Contents:
             names.setdefault(name_key(name), name)
         if not names and block.ragged:
             raise InputError(
-                f"{file.label}, line {block.ragged[0][0]}: this is not a JSON object. Give JSON Lines, one object to a line."
+                f"{file.label}, line {block.ragged[0][0]}: this is not a JSON object. Give JSON Lines, one object to a line, as pandas writes with lines=True."
             )
     if not names:
         raise InputError(f"{file.label} is empty. Give a table with at least two rows.")
@@ -75,14 +75,18 @@ def _uniform(data: str, count: int) -> pa.Table | None:
         return None
     while any(pa.types.is_struct(field.type) for field in table.schema):
         table = table.flatten()
-    return pa.table(list(map(tidy, table.columns)), names=table.column_names) if len(table) == count else None
+    if len(table) != count or len(set(map(name_key, table.column_names))) < table.num_columns:
+        return None
+    return pa.table(list(map(tidy, table.columns)), names=table.column_names)
 
 
 def _line_by_line(data: str, before: int, label: str) -> tuple[pa.Table, list[int], dict[int, str]]:
-    records, ragged = {}, {}
+    records, ragged, spellings = {}, {}, dict[str, str]()
     for line, text in enumerate(data.split("\n"), before + 1):
         try:
-            records[line] = dict(_flattened(json.loads(text)))
+            records[line] = {
+                spellings.setdefault(name_key(key), key): value for key, value in _flattened(json.loads(text))
+            }
         except (ValueError, AttributeError, RecursionError):
             if text.strip():
                 ragged[line] = text

@@ -55,6 +55,8 @@ class Contents:
     headed: bool = True
     separator: str = ""
     reader_bytes: int = 0  # what reading a partition holds in memory, beyond the block in hand
+    mark: str | None = None  # the decimal mark that the first rows prove
+    passed_over: tuple[str, ...] = ()  # other sheets that look like more of the same table
     units: Mapping[str, str] = field(default_factory=dict)
     guesses: tuple[tuple[str, str], ...] = ()  # each guess, with the option that overrides it
 

@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from downslope.errors import InputError, suggestion
 from downslope.settings import Settings
 from downslope.sources.delimited import TextRange, open_delimited
 from downslope.sources.frames import from_frame
+from downslope.sources.harmony import stated_units, with_decimal_points
 from downslope.sources.header import is_unnamed, name_key
 from downslope.sources.partition import Block, Contents, Held, Partition, Request, SplitRow, sampled_pieces
 from downslope.sources.storage import JSON, PARQUET, WORKBOOKS, Stored, find_files, unpacked
@@ -35,13 +36,14 @@ class Piece:
     names: tuple[str, ...]
     own_names: tuple[str, ...] = ()
     constants: tuple[tuple[str, str], ...] = ()  # from folders such as year=2024
+    swaps_marks: bool = False  # whether the file has decimal commas, and others in the source have points
 
     def blocks(self, request: Request) -> Iterator[Block]:
         if self.own_names and self.own_names != self.names:
             needed = request.needed and self._respelled(request.needed)
             request = replace(request, plain=self._respelled(request.plain), needed=needed)
-        for block in self.partition.blocks(request):
-            table = block.table
+        for block in self.partition.blocks(replace(request, plain=frozenset()) if self.swaps_marks else request):
+            table = with_decimal_points(block.table) if self.swaps_marks else block.table
             if tuple(table.column_names) != self.names:
                 present = {name_key(name): pa.repeat(value, len(table)) for name, value in self.constants}
                 present |= dict(zip(map(name_key, table.column_names), table.columns, strict=True))
@@ -66,6 +68,8 @@ class Source:
     label: str
     files: tuple[File, ...]
     names: tuple[str, ...]
+    units: Mapping[str, str]  # from rows of units, by the key of the column's name
+    passed_over: tuple[str, ...]  # files and sheets that were not read, though they may be part of the table
     pieces: tuple[Piece, ...]
     sample: tuple[Piece, ...]  # in memory: the head of pieces spread over the source
     whole: bool  # whether the sample is the source
@@ -84,6 +88,13 @@ class Source:
     def headed(self) -> bool:
         return self.files[0].contents.headed
 
+    @property
+    def advice(self) -> str:
+        """Why a column that the user named may not have been found."""
+        if len(self.names) == 1 and re.search("[,;\t]", self.names[0]):
+            return " Each row seems to be one quoted cell; split it into columns, and save it again."
+        return "" if self.headed else " It seems to have no header; if it has one, give --header-line."
+
     def sample_table(self) -> pa.Table:
         blank = pa.table({name: pa.nulls(0, pa.string()) for name in self.names})
         return stack([blank, *(block.table for piece in self.sample for block in piece.blocks(Request()))])
@@ -94,9 +105,8 @@ class Source:
             if name_key(known) == name_key(name):
                 return known
         listed = ", ".join(self.names[:30]) + (", ..." if len(self.names) > 30 else "")
-        advice = "" if self.headed else " It seems to have no header; if it has one, give --header-line."
         raise InputError(
-            f'{self.label} has no column "{name}".{suggestion(name, self.names)} Its columns are: {listed}.{advice}'
+            f'{self.label} has no column "{name}".{suggestion(name, self.names)} Its columns are: {listed}.{self.advice}'
         )
 
     def unsplit(self) -> "Source":
@@ -117,19 +127,29 @@ def open_source(
     if isinstance(data, str | os.PathLike):
         address = conceal(os.fspath(data))
         keys = {name_key(hint) for hint in hints}
-        stored = find_files(address, scratch, Path(settings.reports))
+        stored, skipped = find_files(address, scratch, Path(settings.reports))
         stored = [file for file in stored if file.size] or stored
         label, files = shown(address), [File(file.label, _open(file, settings, keys, scratch), file) for file in stored]
     else:
-        label, files = "The table", [File("table", from_frame(data))]
+        label, files, skipped = "The table", [File("table", from_frame(data))], []
+    passed_over = (*skipped, *(sheet for file in files for sheet in file.contents.passed_over))
     constants = [_folder_values(file.label, label) for file in files]
     names = _all_names(files, constants)
+    mixed = {"point", "comma"} <= {file.contents.mark for file in files} and not settings.decimal
+    units = stated_units([(file.label, file.contents) for file in files])
     pieces = tuple(
-        Piece(i, partition, names, file.contents.names, tuple(constants[i].items()))
+        Piece(
+            i,
+            partition,
+            names,
+            file.contents.names,
+            tuple(constants[i].items()),
+            mixed and file.contents.mark == "comma",
+        )
         for i, file in enumerate(files)
         for partition in file.contents.partitions
     )
-    source = Source(label, tuple(files), names, pieces, (), False)
+    source = Source(label, tuple(files), names, units, passed_over, pieces, (), False)
     try:
         source = _sampled(source)
     except SplitRow:

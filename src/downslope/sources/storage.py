@@ -83,13 +83,22 @@ class Stored:
             raise TransientError(f"{self.label} changed while it was being read. Run again once it is complete.")
 
 
-def find_files(source: str, scratch: Path, skip: Path) -> list[Stored]:
-    """Every table at the address, in name order. Downloads go to `scratch`; nothing under `skip` is a source."""
+def find_files(source: str, scratch: Path, skip: Path) -> tuple[list[Stored], list[str]]:
+    """Every table at the address, in name order; and a folder's files that have no ending to know them by.
+
+    Downloads go to `scratch`; nothing under `skip` is a source."""
     address = reveal(source)
     found = _remote(address, shown(source), scratch) if is_url(address) else _on_disk(address, skip)
     if not found:
         raise InputError(f"{shown(source)} holds no table. Files are recognised by their endings: {' '.join(_TABLES)}.")
-    return [member for file in found for member in _members(file)]
+    folder = Path(address).expanduser()
+    nameless = (
+        [path for path in folder.iterdir() if path.is_file() and not path.suffix]
+        if not is_url(address) and folder.is_dir()
+        else []
+    )
+    skipped = sorted(str(path) for path in nameless if not _NOTES.match(path.name))
+    return [member for file in found for member in _members(file)], skipped
 
 
 def _table_suffix(name: str) -> str:

@@ -22,13 +22,16 @@ def open_workbook(file: Stored, settings: Settings, hints: Collection[str]) -> C
     with file.open() as stream:
         _check_size(file, stream)
         book = CalamineWorkbook.from_filelike(stream)
+        merges = file.suffix in (".xlsx", ".xlsm", ".xls")  # the other formats do not give their merged cells
         names = _candidates(book, settings.sheet, file.label)
-        sheet = max(
-            (book.get_sheet_by_name(name, load_merged_cells=False) for name in names),
-            key=lambda sheet: _merit(sheet, hints),
-        )
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
+        merits = [_merit(sheet, hints) for sheet in sheets]
+        sheet = sheets[merits.index(max(merits))]
         _check_cells(file, (sheet.total_height + 1) * (sheet.total_width + 1))
-        rows = sheet.to_python(skip_empty_area=False)
+        rows, merged = sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges if merges else None
+    for (top, left), (bottom, _) in merged or ():  # a cell merged downward holds for each of its rows
+        for row in rows[top + 1 : bottom + 1] if top < len(rows) and left < len(rows[top]) else ():
+            row[left] = rows[top][left]
     given = None if settings.header_line is None else settings.header_line - 1
     head = [[_text(cell) for cell in row] for row in rows[: HEAD_ROWS + (given or 0)]]
     header = find_header(head, hints, file.label, given)
@@ -38,7 +41,14 @@ def open_workbook(file: Stored, settings: Settings, hints: Collection[str]) -> C
     guesses = [("There is no header" if header.row is None else f"The header is row {header.row + 1}", "--header-line")]
     if len(names) > 1:
         guesses.insert(0, (f'The table is on the sheet "{sheet.name}", one of {len(names)}', "--sheet"))
-    return replace(contents, units=header.units, guesses=tuple(guesses))
+    alike = [
+        other.name
+        for other, merit in zip(sheets, merits, strict=True)
+        if other is not sheet and merit[0] == max(merits)[0] > 0 and other.width == sheet.width
+    ]
+    return replace(
+        contents, passed_over=tuple(f'the sheet "{name}"' for name in alike), units=header.units, guesses=tuple(guesses)
+    )
 
 
 def _text(cell: Any) -> str:

@@ -10,16 +10,19 @@ MULTIPLIERS = {
         "lakh lakhs lac lacs": 1e5,
         "million millions mn mio mln": 1e6,
         "crore crores": 1e7,
+        "億 亿": 1e8,
         "billion billions bn mrd": 1e9,
+        "trillion tn": 1e12,
     }.items()
     for spelling in spellings.split()
 }
 # These also name units (metres, litres), so they multiply only in a column of money or of other multipliers.
-LETTER_MULTIPLIERS = {"m": 1e6, "mm": 1e6, "b": 1e9, "l": 1e5, "cr": 1e7}
+LETTER_MULTIPLIERS = {"m": 1e6, "mm": 1e6, "b": 1e9, "t": 1e12, "l": 1e5, "cr": 1e7}
 
 CURRENCY = (
-    r"(?:us|ca|au|nz|hk|[acrs])?\$|[€£¥₹₩₽₺₪₫₦₱฿₴]|rs\.?|rp\.?|kr\.?|zł|kč|руб\.?|円|元|원|"
-    r"usd|eur|gbp|inr|jpy|cny|chf|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|brl|mxn|zar|rub|krw|sgd|hkd|aed|pkr|idr|myr|rm"
+    r"(?:us|ca|au|nz|hk|nt|mx|[acrs])?\$|[€£¥₹₩₽₺₪₫₦₱฿₴]|rs\.?|rp\.?|kr\.?|zł|kč|руб\.?|円|元|원|"
+    r"usd|eur|gbp|inr|jpy|cny|chf|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|brl|mxn|zar|rub|krw|sgd|hkd|aed|pkr|idr|myr|rm|"
+    r"thb|php|vnd|try|tl|ron|lei|ngn|kes|ksh|egp|sar|ils|uah|twd|ars|clp|cop|bdt|lkr|s?fr\.?|r"
 )
 
 # Each measure maps its units to their size and their other spellings.
@@ -42,12 +45,14 @@ _MEASURES: list[dict[str, tuple[float, str]]] = [
         "acres": (4046.8564224, "acre"),
         "ha": (1e4, "hectare"),
     },
-    {"kg": (1, "kilo kilogram"), "g": (0.001, "gram"), "lb": (0.45359237, ""), "oz": (0.028349523125, "ounce")},
+    {"kg": (1, "kilo kilogram"), "g": (0.001, "gram"), "lb": (0.45359237, ""), "oz": (0.028349523125, "ounce"),
+     "t": (1000, "tonne")},
     {"l": (1, "litre liter ltr"), "cc": (0.001, "cm3 ccm"), "ml": (0.001, "")},
     {"years": (12, "year yr y"), "months": (1, "month mo mth")},
     {"weeks": (604800, "week wk"), "days": (86400, "day"), "hours": (3600, "hour hr h"), "min": (60, "minute"),
      "s": (1, "sec second")},
     {"km/h": (1, "kmh kph kmph"), "mph": (1.609344, "")},
+    {"hp": (1, "bhp")},
     {"km/l": (1, "kmpl")},
     {"$": (1, "usd us$ dollar")},
     {"€": (1, "eur euro")},
