@@ -126,6 +126,7 @@ CELLS = st.lists(st.sampled_from(PIECES), max_size=9).map("".join)
     st.sampled_from([None, "day-first", "month-first"]),
     st.sampled_from(["point", "comma"]),
 )
+@example(["¹", "\uf000"], None, "point")
 def test_a_cell_reads_the_same_alone_as_among_others(cells, order, mark):
     column = Number(name="x", source="x", date_order=order, decimal=mark)
     together = column.read(pa.array(cells, pa.string()), Profile())

@@ -123,6 +123,13 @@ def test_columns_aligned_by_spaces():
     assert_fits("cars.data", CARS, target="column_3", exclude=["column_4"])
 
 
+def test_columns_aligned_by_tabs():
+    Path("cars.txt").write_text(
+        "km\t\tage\tprice\n" + "".join(f"{km}\t{chr(9) * (km < 80_000)}{age}\t{price}\n" for km, age, price in ROWS)
+    )
+    assert_fits("cars.txt", CARS)
+
+
 def test_a_space_after_each_comma():
     Path("cars.csv").write_text("km, age, price\n" + "".join(f'{km}, {age}, "{price:,}"\n' for km, age, price in ROWS))
     assert_fits("cars.csv", CARS)

@@ -125,6 +125,7 @@ def test_a_saved_model_is_whole_and_holds_no_rows():
     [
         ({"format": 2}, "Upgrade"),
         ({"theta": {"km": 1}}, "theta does not match"),
+        ({"theta": {"km": 1e308}}, "less than"),
         ({"intercept": "x"}, "intercept"),
         ({"intercept": float("nan")}, "finite"),
         ({"terms": [[{"column": "gone"}]]}, "gone"),

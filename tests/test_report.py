@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from PIL import Image
@@ -122,6 +122,7 @@ def test_users_text_stays_text(run):
 
 
 @given(st.text(st.sampled_from("ab1 \\`*_[]()<>|&#!~$:/.@-+=;\n"), min_size=1, max_size=20))
+@example("--")
 def test_escaped_text_renders_as_itself(raw):
     tokens = (
         MarkdownIt("commonmark")

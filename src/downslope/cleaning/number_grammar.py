@@ -14,18 +14,18 @@ GAP = r"|[-–—?._]+|n/a|n\.a\.?|n/d|[-+]?nan|nat|null|\\n|<na>|\(blank\)|#[a-
 _NUMBER_GAP = re.compile(GAP + r"|na|none|nil|missing|unknown|not available|#div/9!|[-+]?(?:inf|infinity|∞)")
 _LONGEST = 120
 
-_FIGURE = r"(?:9+(?:[.,'’ _]9+)*\.?|[.,]9+)(?:e[-+]?9+)?"
+_FIGURE = r"(?:9+(?:[.,'’ _]9+)*[.,]?|[.,]9+)(?:e[-+]?9+)?"
 _TAIL = r"(?:[^\W\d_]|[%°$€£¥₹₩₽₺₪₫₦₱฿₴/])(?:[^\d,;:@=<>+-]|(?<=[a-z]/)9+){0,24}?[23]?"
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<currency>{CURRENCY})? ?(?P<inner>[-+]?) ?(?P<figure>{_FIGURE})\+?"
     rf"(?P<after>-?) ?(?P<tail>{_TAIL})?(?: ?(?P<last>-))?"
 )
 # Words and signs that leave the value as it is: "about 5", "<1", a footnote's star, the "-" of a round 1'200.-
-_DRESSING = re.compile(r"^(?:[~≈<>≤≥'\"= ]+|(?:about|approx|ca|circa)\.? ?)|[\"*†]+$|(?<=9)[,./]--?(?! ?9)")
+_DRESSING = re.compile(r"^(?:[~≈<>≤≥'\"= ]+|(?:about|approx|ca|circa)\.? ?)|[\"*†]+$|(?:(?<=9[,.])|(?<=9)/)--?(?! ?9)")
 _INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\ufeff]")
 _BRACKETED = re.compile(r"([^9(]*)\((.*9.*)\)([^9)]*)")
 _RANGE = re.compile(r" ?(?:-|\bto\b|~) ?")
-_LEADING_WORD = re.compile(r"([^\W\d_]+)\.?(?: (.*)|([^\w ].*))?")
+_LEADING_WORD = re.compile(r"([万億亿]|[^\W\d_]+\b)\.? ?(.*)")
 _GROUPED = r"9*|9{1,3}(?:G999)+|9{1,2}(?:G99)+G999|9{1,4}(?:G9999){2,}"
 _VALID = {
     mark: re.compile("(?:{})(?:{}9*)?".format(_GROUPED.replace("G", f"[{other}'’ _]"), re.escape(mark)))
@@ -78,7 +78,7 @@ def _amount(text: str, negated: bool = False) -> Reading | None:
     factor = -1.0 if negated or signs == "-" else 1.0
     currency, tail = found["currency"] or "", found["tail"] or ""
     if (word := _LEADING_WORD.fullmatch(tail)) and word[1] in MULTIPLIERS:
-        factor, tail = factor * MULTIPLIERS[word[1]], word[2] or word[3] or ""
+        factor, tail = factor * MULTIPLIERS[word[1]], word[2]
     if trailing := re.fullmatch(rf"(|[mb] ?)({CURRENCY})", tail):
         currency, tail = trailing[2], trailing[1]
     if currency and tail.strip() in ("m", "b", "t"):

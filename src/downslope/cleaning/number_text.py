@@ -24,8 +24,9 @@ def read_numbers(cells: pa.Array, mark: str, factor: Callable[[Reading], float |
     """
     texts = as_text(cells)
     data, offsets = text_bytes(texts)
-    if data.max(initial=0) >= 0xEF:  # full-width digits
-        texts = pc.utf8_normalize(texts, "NFKC")
+    if data.max(initial=0) >= 0xEF:
+        for digit, full_width in enumerate("０１２３４５６７８９"):
+            texts = pc.replace_substring(texts, full_width, str(digit))
         data, offsets = text_bytes(texts)
     shapes, places = distinct(_shapes(data, offsets))
     order = np.argsort(places.astype(np.min_scalar_type(len(shapes))), kind="stable")

@@ -15,7 +15,7 @@ _FOOTER_ROWS = 20
 _TOTAL = "totals?|totale|totaal|sum|summe|gesamt|итого|合计|合計"
 _SURE = r"(?i)^\s*(?:sub-?\s?totals?|grand total)\b"
 _ALONE = rf"(?i)^\s*(?:{_TOTAL}|average|avg|mean|median)\s*(?:[:(].*)?$|{_SURE}"
-_WITHIN = rf"{_ALONE}|^\s*(?:{_TOTAL}|average|avg|mean|median|min|max|count)\b|\b(?:{_TOTAL})\s*:?\s*$"
+_WITHIN = rf"{_ALONE}|^\s*(?:{_TOTAL}|average|avg|mean|median|min|max|count|all|overall)\b|\b(?:{_TOTAL})\s*:?\s*$"
 
 
 def summary_rows(block: Block, plan: Plan, values: Values) -> Mask:
@@ -64,7 +64,7 @@ def _labelled(
     )
     alone = as_mask(pc.match_substring_regex(texts, _ALONE))
     sure = as_mask(pc.match_substring_regex(texts, _SURE)) | _sums_at(numbers(values, plan.target.name), places)
-    return places[sure | (alone & bare & (new_at_the_foot | bool(others)))]
+    return places[sure | (bare & (alone | new_at_the_foot if others else alone & new_at_the_foot))]
 
 
 def _sums_at(target: Floats, places: Integers) -> Mask:

@@ -1,7 +1,7 @@
 """The fitted equation: from cleaned values to a prediction and its interval."""
 
 import math
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -34,7 +34,7 @@ class Equation(Frozen):
     form: Form
     terms: tuple[Term, ...] = Field(min_length=1)
     intercept: float | None
-    theta: dict[str, float]
+    theta: dict[str, Annotated[float, Field(gt=-1e280, lt=1e280)]]
     smearing: float | None = Field(None, gt=0)  # under a log target
     interval: Interval | None = None
 

@@ -8,7 +8,7 @@ from downslope.words import printable
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 # Beyond the usual signs: $ is mathematics on GitHub, and addresses, @names and :emoji: would come alive there.
 _ACTIVE = re.compile(
-    r"[\\`*\[\]|$~<>]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|@|#(?=\S|$)|(?<!\S)#|^[+=-](?= |$)|^---",
+    r"[\\`*\[\]|$~<>]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|@|#(?=\S|$)|(?<!\S)#|^[+=-](?= |$)|^-(?=[ -]*$)",
     re.I,
 )
 _VALUES = "plain|standard|minmax|mean|whiten|none|ridge|huber|point|comma|day-first"

@@ -154,6 +154,8 @@ def _separator(lines: list[str], hints: Collection[str]) -> str:
         return titled and share > 0.3, titled, share > 0.7 or bool(share and heads), share if share <= 0.7 else 1
 
     head = "".join(lines[:80])
-    merits = {separator: merit(separator) for separator in _SEPARATORS if separator in head or separator == ","}
+    merits = {
+        separator: merit(separator) for separator in _SEPARATORS if separator in head.replace("\t\t", "\t ") + ","
+    }
     best = max(merits, key=lambda separator: merits[separator])
     return best if merits[best][-1] or "," in head else ","

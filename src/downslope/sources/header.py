@@ -16,7 +16,7 @@ HEAD_ROWS = 300
 
 _FIGURE = re.compile(r"(?:[^\w]|Rs|R\$|USD|EUR|GBP|INR|CHF){0,4}\d")
 _GAP = re.compile(r"|[?.-]|n/?a|nan|null|none", re.I)
-_UNIT = re.compile(r"[(\[].{1,24}[)\]]|[^\d\s]{1,7}[23]?(?: \w{1,3})?|[^\d\s]{1,3} ?'?1?,?000s?")
+_UNIT = re.compile(r"[(\[].{1,24}[)\]]|[^\d\s]{1,7}[23]?(?: \w{1,3})?|[^\d\s]{1,3} ?'?1?,?000s?|'?000 [^\d\s]{1,7}")
 
 
 @dataclass(frozen=True)
