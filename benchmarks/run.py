@@ -138,7 +138,8 @@ def features(bench: Bench) -> None:
         table_file(bench.folder, "mixed", 500_000, "csv"),
     )
     choices = [
-        "--form auto", "--form plain", *(f"--optimizer {name}" for name in ("batch", "momentum", "adam", "minibatch", "sgd")),
+        "--form auto", "--form plain",
+        *(f"--optimizer {name}" for name in ("batch", "momentum", "adam", "minibatch", "sgd")),
         "--cost huber", "--cost mae", "--penalty lasso", "--degree 3", "--compare", "--drop-duplicates", "--dask local",
     ]  # fmt: skip
     for options in choices:

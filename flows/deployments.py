@@ -35,7 +35,8 @@ def schedule_of(job: Settings) -> Schedule | None:
         return Cron(job.cron, timezone=zone.key) if job.cron else None
     except ValueError:
         raise InputError(
-            f'"{job.cron}" is not a cron line. It has five fields: minute, hour, day, month and weekday, as in "0 6 * * *".'
+            f'"{job.cron}" is not a cron line. It has five fields: minute, hour, day, month and weekday, '
+            'as in "0 6 * * *".'
         ) from None
 
 

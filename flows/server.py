@@ -184,7 +184,8 @@ def connected(server: Server | None = None) -> Iterator[Server | None]:
             if client.api_healthcheck() is not None:
                 shown = re.sub(r"//[^/]*@", "//", address)
                 raise InputError(
-                    f"The Prefect server at {shown} does not answer. Start it, unset PREFECT_API_URL, or give --no-track."
+                    f"The Prefect server at {shown} does not answer. Start it, unset PREFECT_API_URL, "
+                    "or give --no-track."
                 )
         yield None
         return

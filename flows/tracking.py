@@ -45,7 +45,8 @@ def _run(settings: Settings, progress: Callable[[str, float | None], None]) -> d
     if watching.results:
         if lost:
             print(
-                "Warning: the report is written, but the Prefect server stopped answering, so its history is incomplete.",
+                "Warning: the report is written, but the Prefect server stopped answering, "
+                "so its history is incomplete.",
                 file=sys.stderr,
             )
         return watching.results[0]

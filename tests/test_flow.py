@@ -65,7 +65,10 @@ def test_failures_are_one_line_and_show_as_failed(family):
 
 
 def test_the_flow_from_python_uses_the_guarded_server(family):
-    code = "from downslope.flows import regression; print(regression({'source': 'cars.csv', 'target': 'price'})['rows']['used'])"
+    code = (
+        "from downslope.flows import regression; print(regression({'source': 'cars.csv', 'target': "
+        "'price'})['rows']['used'])"
+    )
     process = subprocess.Popen([sys.executable, "-c", code], env=family.environment, stdout=subprocess.PIPE, text=True)
     [address] = until(
         lambda: [c.laddr for s in family.servers() for c in s.net_connections() if c.status == psutil.CONN_LISTEN]
@@ -108,7 +111,10 @@ def test_the_users_own_server_is_the_one_used(family):
 
 
 def test_usage_data_is_off_before_prefect_loads(family):
-    code = "import os, sys, downslope.flows; print(os.environ['DO_NOT_TRACK'], os.environ['PREFECT_SERVER_ANALYTICS_ENABLED'], 'prefect' in sys.modules)"
+    code = (
+        "import os, sys, downslope.flows; print(os.environ['DO_NOT_TRACK'], "
+        "os.environ['PREFECT_SERVER_ANALYTICS_ENABLED'], 'prefect' in sys.modules)"
+    )
     bare = {
         name: value for name, value in family.environment.items() if "TRACK" not in name and "ANALYTICS" not in name
     }

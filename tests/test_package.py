@@ -102,7 +102,10 @@ def test_the_wheel_is_whole_and_runs_beside_a_users_own_tasks_file(tmp_path):
     assert packed == {name for name, _ in modules()}
     for name in ("tasks.py", "flows.py", "data.py"):
         Path(name).write_text("raise SystemExit('the wrong module')")
-    code = "import sys, downslope.cli as cli; assert 'site' in cli.__file__.split('/'); sys.exit(cli.main(['run', 'car', '--json']))"
+    code = (
+        "import sys, downslope.cli as cli; assert 'site' in cli.__file__.split('/'); sys.exit(cli.main(['run', "
+        "'car', '--json']))"
+    )
     out = subprocess.check_output(
         [sys.executable, "-c", code], env={**os.environ, "PYTHONPATH": str(tmp_path / "site")}
     )

@@ -123,6 +123,7 @@ def test_users_text_stays_text(run):
 
 @given(st.text(st.sampled_from("ab1 \\`*_[]()<>|&#!~$:/.@-+=;\n"), min_size=1, max_size=20))
 @example("--")
+@example("1)")
 def test_escaped_text_renders_as_itself(raw):
     tokens = (
         MarkdownIt("commonmark")

@@ -108,7 +108,8 @@ def test_runs_never_overlap_and_a_crash_leaves_one_to_catch_up(family):
     until(lambda: "busy: Completed" in served.log)
     assert (
         family.query(
-            f"select count(*) from flow_run where state_name in ('Running', 'Completed', 'Crashed', 'Pending') and expected_start_time < '{stopped}'"
+            "select count(*) from flow_run where state_name in ('Running', 'Completed', 'Crashed', "
+            f"'Pending') and expected_start_time < '{stopped}'"
         )[0][0]
         <= before + 1
     )

@@ -189,7 +189,9 @@ class Settings(BaseModel):
         if self.batch_size is not None and self.optimizer != "minibatch":
             yield "--batch-size applies only to --optimizer minibatch"
         if self.form == "auto" and (self.robust or self.no_intercept or self.degree > 1):
-            yield "--form auto compares squared costs with an intercept; drop it, or --degree, --no-intercept and --cost"
+            yield (
+                "--form auto compares squared costs with an intercept; drop it, or --degree, --no-intercept and --cost"
+            )
         if self.dask and self.drop_duplicates:
             yield "--drop-duplicates must see every row in one process, so it cannot go with --dask"
         if self.cron and self.every:

@@ -31,6 +31,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def verb(number: int, stem: str) -> str:
+    return stem + "s" * (number == 1)
+
+
 def listed(items: Sequence[str], most: int = 6) -> str:
     shown = [*items[:most], *([f"{len(items) - most:,} more"] if len(items) > most else [])]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
@@ -44,3 +48,7 @@ def clipped(text: str, most: int) -> str:
 
 def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+", " ", text)
+
+
+def r2_text(r2: float | None) -> str:
+    return "n/a" if r2 is None else f"{r2:.3f}" if r2 > -100 else figure(r2, 2)

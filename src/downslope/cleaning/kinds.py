@@ -20,12 +20,14 @@ Kind = Literal["number", "date", "category", "identifier"]
 LOOKED_AT = 2_000
 
 _POSTAL = re.compile(
-    r"(?:.* )?(?:zip|zip ?(?:code|cd)|postal|post(?:al)? ?(?:code|cd)|pin ?code|plz|postleitzahl|code postal|cep|fips)5?"
+    r"(?:.* )?(?:zip|zip ?(?:code|cd)|postal|post(?:al)? ?(?:code|cd)|pin ?code|"
+    r"plz|postleitzahl|code postal|cep|fips)5?"
 )
 _IDENTIFIER = re.compile(r"(?:.* )?(?:id|uuid|guid|pid|vin|sku)|id .*")
 _COUNTER = re.compile(
     r"#|no|nr|num|number|index|idx|key|order|obs|instant|row|row ?names?|serial|s ?no|s n|"
-    r".+ (?:no|nr|num|number|#)|(?:row|sr|sl|emp|order|ref)(?:no|nr|num)|(?!.*(?:paid|bid|acid|lipid|fluid|grid|solid)$).{3,}id"
+    r".+ (?:no|nr|num|number|#)|(?:row|sr|sl|emp|order|ref)(?:no|nr|num)|"
+    r"(?!.*(?:paid|bid|acid|lipid|fluid|grid|solid)$).{3,}id"
 )
 _DATED = re.compile(r"date|day|time|sold|datum|fecha")
 

@@ -47,6 +47,9 @@ def tell_failure(error: BaseException, job: str = "") -> int:
         traceback.print_exception(error)
     message = str(error)
     if not isinstance(error, DownslopeError):
-        message = f"This is a fault in Downslope ({type(error).__name__}: {message[:200]}). Set DOWNSLOPE_DEBUG=1 for the details to report."
+        message = (
+            f"This is a fault in Downslope ({type(error).__name__}: {message[:200]}). "
+            "Set DOWNSLOPE_DEBUG=1 for the details to report."
+        )
     print(f"Error{f' in {job}' if job else ''}: {printable(message)}", file=sys.stderr)
     return error.status if isinstance(error, DownslopeError) else 1

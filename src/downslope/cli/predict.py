@@ -59,7 +59,8 @@ def _one_row(model: Model, cells: list[str]) -> pa.Table:
         name, value = next((split for split in splits if name_key(split[0]) in known), splits[0])
         if name_key(name) not in known:
             raise InputError(
-                f'The model has no column "{name}".{suggestion(name, known.values())} It uses: {", ".join(needed_names(model)[:30])}.'
+                f'The model has no column "{name}".{suggestion(name, known.values())} It uses: '
+                f"{', '.join(needed_names(model)[:30])}."
             )
         row[known[name_key(name)]] = [value]
     return pa.table(row | {name: [""] for name in needed_names(model) if name not in row})

@@ -59,7 +59,8 @@ def _summary(result: dict[str, Any]) -> str:
     ]
     lines = [
         result["verdict"],
-        f"{rows['used']:,} of {count(rows['read'], 'row')} used; {count(len(result['theta']), 'term')}; descent {arrival} {count(training['iterations'], 'iteration')}.",
+        f"{rows['used']:,} of {count(rows['read'], 'row')} used; {count(len(result['theta']), 'term')}; "
+        f"descent {arrival} {count(training['iterations'], 'iteration')}.",
         *(f"! {message}" for message in findings[:_SHOWN_FINDINGS]),
         *[f"! The report has {count(len(findings) - _SHOWN_FINDINGS, 'more finding')}."]
         * (len(findings) > _SHOWN_FINDINGS),

@@ -43,7 +43,7 @@ def find_basis(problem: Problem) -> Basis:
 
 
 def needs_rows(problem: Problem, basis: Basis) -> bool:
-    """Whether descent finishes on the rows. A form that was searched for is not worth more passes for its last digits."""
+    """Whether descent finishes on the rows. The last digits of a searched form are not worth more passes."""
     return basis.from_rows or (basis.condition**2 > _POOR and not problem.scanned.form.searched)
 
 
@@ -88,7 +88,7 @@ def _repeats(problem: Problem, term: int, others: list[int]) -> bool:
 
 
 def _rounding(problem: Problem, places: Sequence[int], weights: Floats) -> float:
-    """How far an exact relation may miss once its values are rounded to doubles. The last place is the one explained."""
+    """How far an exact relation may miss once rounded to doubles. The last place is the one explained."""
     magnitudes = 1 + np.abs(problem.centre()[list(places)]) / problem.spread[list(places)]
     return _ROUNDING * float(magnitudes[-1] + np.abs(weights) @ magnitudes[:-1])
 

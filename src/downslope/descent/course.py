@@ -63,7 +63,7 @@ class Course:
         )
 
     def _turn_robust(self, point: Floats) -> Floats:
-        """Sets the robust cost up, and returns its minimum. No size is taken from a mean, which one wild row would swell."""
+        """Sets the robust cost up, and returns its minimum. Sizes come from medians, which a wild row leaves be."""
         problem, sample = self.problem, self.problem.sample
         rows = slice(0, None, 1 + sample.rows * len(point) // 500_000)
         matrix, target = self.space.rows(sample, problem.terms)[rows], problem.scan.target(sample.values)[rows]

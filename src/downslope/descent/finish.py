@@ -1,4 +1,4 @@
-"""How the default optimiser ends: with whitened steps, where momentum has not arrived or the moments hold too few digits."""
+"""How the default optimiser ends, where momentum has not arrived or the moments hold too few digits."""
 
 import itertools
 import math

@@ -103,7 +103,8 @@ def _independent(problem: Problem, settings: Settings) -> tuple[Problem, Basis |
         basis, dropped = None, dropped | {place: [] for place in places if not problem.spread[place]}
     elif len(places) + problem.intercept > rows:
         raise InputError(
-            f"{label} has {rows:,} usable rows for {len(places) + problem.intercept:,} coefficients, so no single line fits "
+            f"{label} has {rows:,} usable rows for {len(places) + problem.intercept:,} coefficients, "
+            "so no single line fits "
             "best. Add rows, choose fewer --features, or give --penalty ridge."
         )
     else:

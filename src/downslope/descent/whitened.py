@@ -27,7 +27,7 @@ def exact_steps(problem: Problem, root: Floats, line: Line) -> Iterator[tuple[Li
 
 
 def _exact_gradient(problem: Problem, line: Line) -> tuple[Floats, float]:
-    """By the intercept and the centred terms. A category is one look-up: its levels are never what is ill-conditioned."""
+    """By the intercept and the centred terms. A category is one look-up, as levels are never ill-conditioned."""
     centre, totals, squares = problem.centre(), pair(np.zeros(len(problem.terms) + 1)), 0.0
     dense = [place for place, term in enumerate(problem.terms) if not is_level(term)]
     levels = defaultdict[str, dict[int, int]](dict)  # each category's codes, with their places among the terms

@@ -14,7 +14,7 @@ from downslope.features.folds import row_hashes
 from downslope.scanning.planning import Scanned
 from downslope.scanning.refusals import ambiguous_date
 from downslope.settings import Settings
-from downslope.words import count, listed, percent, short
+from downslope.words import count, listed, percent, short, verb
 
 
 def data_findings(scanned: Scanned, settings: Settings) -> Iterator[Finding]:
@@ -43,7 +43,8 @@ def _ambiguities(scanned: Scanned, settings: Settings, columns: list[Number]) ->
             reading = "the decimal mark" if written == column.decimal else "a thousands separator"
             yield Finding(
                 "ambiguous-number",
-                f'In {column.name}, "{profile.examples[f"either:{written}"]}" could be read two ways, a factor of 1,000 '
+                f'In {column.name}, "{profile.examples[f"either:{written}"]}" could be read two ways, '
+                "a factor of 1,000 "
                 f"apart. The {written} was taken as {reading}. Settle it with --decimal point or --decimal comma.",
             )
 
@@ -62,7 +63,8 @@ def _dropped(scanned: Scanned) -> Iterator[Finding]:
         )
         yield Finding(
             "dropped-rows",
-            f"{count(lost, 'row')} of {tally.used + tally.unused:,} could not be used{ragged}. If they differ from the rest, "
+            f"{count(lost, 'row')} of {tally.used + tally.unused:,} could not be used{ragged}. "
+            "If they differ from the rest, "
             "θ does not speak for them. dropped_rows.csv lists them, to mend in the source.",
         )
 
@@ -75,7 +77,8 @@ def _gaps(scanned: Scanned, columns: list[Number]) -> Iterator[Finding]:
         codes = sorted({code for found in coded.values() for code in found})
         yield Finding(
             "missing-code",
-            f"{listed([short(code, 8) for code in codes])} stands far outside the other values of {listed(names)}, so it was "
+            f"{listed([short(code, 8) for code in codes])} stands far outside the other values of {listed(names)}, "
+            "so it was "
             "read as a gap. If it is a real value, give --keep-codes.",
         )
     for column in columns:
@@ -83,7 +86,8 @@ def _gaps(scanned: Scanned, columns: list[Number]) -> Iterator[Finding]:
         if column is not scanned.plan.target and junk > max(2, 0.05 * scanned.tally.used):
             yield Finding(
                 "unreadable-cells",
-                f'{count(junk, "cell")} of {column.name}, such as "{profiles[column.name].examples["unreadable"]}", could not be '
+                f'{count(junk, "cell")} of {column.name}, such as "{profiles[column.name].examples["unreadable"]}", '
+                "could not be "
                 f"read and count as gaps. If they are labels, give --categorical {typed(column.name)}.",
             )
 
@@ -98,8 +102,10 @@ def _duplicates(scanned: Scanned) -> Iterator[Finding]:
     if (share := found / scanned.tally.used) > max(4 * by_chance, 0.005):
         yield Finding(
             "duplicates",
-            f"{'' if scanned.complete else 'About '}{count(found, 'row')} ({percent(share)}) {'repeats' if found == 1 else 'repeat'} an earlier row. Repeats are "
-            "kept, each in the fold of its twin, but they narrow the intervals. If they are slips, give --drop-duplicates.",
+            f"{'' if scanned.complete else 'About '}{count(found, 'row')} ({percent(share)}) "
+            f"{verb(found, 'repeat')} an earlier row. Repeats are "
+            "kept, each in the fold of its twin, but they narrow the intervals. If they are slips, "
+            "give --drop-duplicates.",
         )
 
 
@@ -109,8 +115,10 @@ def _cap(scanned: Scanned) -> Iterator[Finding]:
     if len(values) > 20 and counts[-1] >= max(5, 0.02 * scanned.rows, 3 * counts[-15:-1].max()):
         yield Finding(
             "capped-target",
-            f"{percent(counts[-1] / scanned.rows)} of the rows have the highest {name}, {short(values[-1], 7)}, which looks like "
-            f"a cap and flattens the slopes. To leave those rows out, give --missing {typed(f'{name}:{values[-1]:.12g}')}.",
+            f"{percent(counts[-1] / scanned.rows)} of the rows have the highest {name}, {short(values[-1], 7)}, "
+            "which looks like "
+            "a cap and flattens the slopes. To leave those rows out, "
+            f"give --missing {typed(f'{name}:{values[-1]:.12g}')}.",
         )
 
 

@@ -13,7 +13,7 @@ from downslope.evaluation.finding import Finding, typed
 from downslope.evaluation.inference import Inference
 from downslope.evaluation.validation import Validation
 from downslope.features.terms import is_straight
-from downslope.words import count, figure, listed, percent
+from downslope.words import count, figure, listed, percent, verb
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,8 @@ def _shortfall(fit: Fit) -> Finding:
         remedy += ", and use --scale standard to get there sooner." if settings.scale == "none" else "."
     return Finding(
         "not-converged",
-        f"Descent stopped after {count(history.iterations, 'iteration')} at a cost of {figure(history.costs[-1], 5)}, and the minimum is "
+        f"Descent stopped after {count(history.iterations, 'iteration')} at a cost of {figure(history.costs[-1], 5)}, "
+        "and the minimum is "
         f"{figure(fit.goal.cost, 5)}, so θ is not yet the best line. {remedy}",
     )
 
@@ -88,7 +89,8 @@ def _scores(fit: Fit, validation: Validation, residuals: Residuals) -> Iterator[
     if residuals.training_r2 - validation.r2 > 0.2 and residuals.training_r2 > 0.3:
         yield Finding(
             "overfit",
-            f"R² is {residuals.training_r2:.2f} on the rows that were fitted, but {validation.r2:.2f} on unseen ones, so part of θ is "
+            f"R² is {residuals.training_r2:.2f} on the rows that were fitted, but {validation.r2:.2f} on unseen ones, "
+            "so part of θ is "
             "chance. Choose fewer --features, lower --max-levels, or give --penalty ridge.",
         )
 
@@ -117,7 +119,8 @@ def _redundancy(fit: Fit) -> Iterator[Finding]:
         if names := [problem.names[straight[i]] for i in np.argsort(-vif) if vif[i] > 20]:
             yield Finding(
                 "collinear",
-                f"{listed(names)} {'moves' if len(names) == 1 else 'move'} nearly in step with other columns (VIF {f'up to {vif.max():,.0f}' if vif.max() < 1e4 else 'over 10,000'}). Predictions are sound, "
+                f"{listed(names)} {verb(len(names), 'move')} nearly in step with other columns "
+                f"(VIF {f'up to {vif.max():,.0f}' if vif.max() < 1e4 else 'over 10,000'}). Predictions are sound, "
                 f"but the separate coefficients are not. Try --exclude {typed(names[0])}.",
             )
 
@@ -146,7 +149,8 @@ def _curvature(fit: Fit, residuals: Residuals) -> Iterator[Finding]:
         )
         yield Finding(
             "curvature",
-            f"The errors bend along {name or 'the predictions'}: a curve would remove {percent(shares[name])} of their variance. "
+            f"The errors bend along {name or 'the predictions'}: "
+            f"a curve would remove {percent(shares[name])} of their variance. "
             f"The line is too high in some ranges and too low in others. Try {remedy}.",
         )
 
@@ -158,11 +162,17 @@ def _spread(fit: Fit, residuals: Residuals) -> Iterator[Finding]:
     if min(low, high) > 0 and (ratio := max(low, high) / min(low, high)) > 2 + 60 / len(residuals.errors):
         target = fit.problem.scan.plan.target
         may_log = high > low and target.low > 0 and not fit.problem.scan.log_target
+        loud, quiet = ("high", "low") if high > low else ("low", "high")
+        harm = (
+            "they have most say in θ"
+            if fit.penalty
+            else "classical standard errors mislead; use the robust ones in theta.csv"
+        )
+        remedy = f"--log {typed(target.name)}" if may_log else "--weights with a column of precisions"
         yield Finding(
             "uneven-spread",
-            f"Errors are {ratio:.1f} times as large for {'high' if high > low else 'low'} predictions as for {'low' if high > low else 'high'} ones, "
-            f"{'so classical standard errors mislead. Use the robust ones in theta.csv, or try' if not fit.penalty else 'so the larger ones have most say in θ. Try'} "
-            f"{f'--log {typed(target.name)}' if may_log else '--weights with a column of precisions'}.",
+            f"Errors are {ratio:.1f} times as large for {loud} predictions as for {quiet} ones, so {harm}. "
+            f"Try {remedy}.",
         )
 
 
@@ -176,7 +186,8 @@ def _lone_rows(fit: Fit, inference: Inference | None, residuals: Residuals) -> I
         places = [scanned.place_of(row) for row in rows[np.argsort(-inference.cooks[rows])].tolist()]
         yield Finding(
             "influential",
-            f"{count(len(rows), 'row')} alone {'moves' if len(rows) == 1 else 'move'} θ a long way (Cook's distance up to {figure(float(np.nanmax(inference.cooks)), 2)}): "
+            f"{count(len(rows), 'row')} alone {verb(len(rows), 'move')} θ a long way "
+            f"(Cook's distance up to {figure(float(np.nanmax(inference.cooks)), 2)}): "
             f"{listed(places, 3)}. Check the source for slips.{remedy}",
         )
     far = np.flatnonzero(errors > max(10 * robust_spread(residuals.errors), 3 * float(np.sqrt(np.mean(errors**2)))))
@@ -185,7 +196,8 @@ def _lone_rows(fit: Fit, inference: Inference | None, residuals: Residuals) -> I
         target = scanned.plan.target.name
         yield Finding(
             "outliers",
-            f"{count(len(far), 'row')}{'' if scanned.complete else ' of the sample'} {'lies' if len(far) == 1 else 'lie'} over ten typical errors from the fit, the "
+            f"{count(len(far), 'row')}{'' if scanned.complete else ' of the sample'} {verb(len(far), 'lie')} "
+            "over ten typical errors from the fit, the "
             f"furthest on {scanned.place_of(worst)} ({target} {figure(numbers(scanned.values, target)[worst])}). "
             f"No row was deleted; check the source for slips.{remedy}",
         )

@@ -26,7 +26,8 @@ def try_guesses(problem: Problem, settings: Settings, guesses: list[list[float]]
     for guess, given in zip(padded, guesses, strict=True):
         if len(guess) != len(problem.names) + 1 or (guess[0] and not problem.intercept):
             raise InputError(
-                f"--theta has {len(given)} numbers, but θ has {len(names)}: {', '.join(names[:12])}. Choose columns with --features."
+                f"--theta has {len(given)} numbers, but θ has {len(names)}: {', '.join(names[:12])}. "
+                "Choose columns with --features."
             )
     if settings.cost == "huber" and settings.huber_delta is None:
         raise InputError("The Huber cost of a guess depends on where it turns linear. Give --huber-delta.")

@@ -108,7 +108,7 @@ def smearing_factor(fit: Fit) -> float | None:
     if not scan.log_target:
         return None
     residuals = scan.target(sample.values) - sample.combine(fit.problem.terms, fit.line.slopes) - fit.line.intercept
-    # A robust fit predicts the middle, which the logarithm leaves where it is; and a line that is far off has no such bias.
+    # A robust fit predicts the middle, which the logarithm leaves be; and an unconverged one has other errors.
     return smearing(residuals, scan.weights(sample.values)) if fit.converged and not fit.course.settings.robust else 1.0
 
 

@@ -95,7 +95,10 @@ def _drift(old: Record, new: Record, chance: float) -> Iterator[str]:
         if new["mean"] < old["mean"] and shift > max(_SHIFT, 3 * chance):
             yield f"the average went back from {as_date(old['mean'])} to {as_date(new['mean'])}"
     elif shift > max(_SHIFT, 3 * chance):
-        yield f"the mean went from {short(old['mean'])} to {short(new['mean'])}, by {figure(shift, 2)} standard deviations"
+        yield (
+            f"the mean went from {short(old['mean'])} to {short(new['mean'])}, "
+            f"by {figure(shift, 2)} standard deviations"
+        )
     elif min(old["span"], new["span"]) > 0 and abs(math.log(new["span"] / old["span"])) > max(
         math.log(_SPREAD), 3 * chance
     ):

@@ -46,11 +46,15 @@ def _failed_gates(assessment: Assessment, settings: Settings, current: Model | N
         and scores.mae > before * (1 + settings.max_worsening)
     ):
         yield (
-            f"The typical error rose by {percent(scores.mae / before - 1)}, from {figure(before)} to {figure(scores.mae)}, "
+            f"The typical error rose by {percent(scores.mae / before - 1)}, "
+            f"from {figure(before)} to {figure(scores.mae)}, "
             f"beyond --max-worsening {settings.max_worsening:g}. {accept}"
         )
     if rows < rows_before / 2 and model.settings.get("drop_duplicates") == current.settings.get("drop_duplicates"):
-        yield f"The input looks collapsed: it has {count(rows, 'usable row')}, and the current model had {rows_before:,}. {accept}"
+        yield (
+            f"The input looks collapsed: it has {count(rows, 'usable row')}, "
+            f"and the current model had {rows_before:,}. {accept}"
+        )
     elif (
         _CHOICES.isdisjoint(differing(current.settings, model.settings))
         and (r2_before or 0) >= 0.2

@@ -47,7 +47,10 @@ class _Sql:
         return self.choose(f"{value} < {_number(low)}", _number(low), value)
 
     def between(self, value: str, low: float, high: float) -> str:
-        return f"CASE WHEN {value} < {_number(low)} THEN {_number(low)} WHEN {value} > {_number(high)} THEN {_number(high)} ELSE {value} END"
+        return (
+            f"CASE WHEN {value} < {_number(low)} THEN {_number(low)} WHEN {value} > {_number(high)} THEN "
+            f"{_number(high)} ELSE {value} END"
+        )
 
     def key(self, cell: str) -> str:
         return f"LOWER(TRIM(COALESCE(CAST({cell} AS VARCHAR(1000)), '')))"
@@ -115,7 +118,8 @@ class _Excel(_Sql):
     def look_up(self, cell: str, table: dict[str, float], otherwise: float, labels: dict[str, str]) -> str:
         # MATCH would take * and ? in a cell as wildcards.
         changes = ",".join(f"{value - otherwise:.15g}".upper() for value in table.values())
-        return f"({self.number(otherwise)}+SUMPRODUCT(({self.key(cell)}={{{','.join(map(self.text, table))}}})*{{{changes}}}))"
+        keys = ",".join(map(self.text, table))
+        return f"({self.number(otherwise)}+SUMPRODUCT(({self.key(cell)}={{{keys}}})*{{{changes}}}))"
 
     def has_word(self, cell: str, word: str) -> str:
         spaced = f'" "&{self.key(cell)}&" "'

@@ -71,11 +71,18 @@ class Model(Equation):
 
     def _summary(self) -> tuple[str, list[tuple[str, str, str]], list[str]]:
         target = f"log({self.target})" if self.form.log_target else self.target
-        scores = f"cross-validated R² {figure(self.validation.get('r2'), 3)}, mean absolute error {figure(self.validation.get('mae'))}"
+        scores = (
+            f"cross-validated R² {figure(self.validation.get('r2'), 3)}, "
+            f"mean absolute error {figure(self.validation.get('mae'))}"
+        )
         theta = ({} if self.intercept is None else {"(intercept)": self.intercept}) | self.theta
         rows = [(name, figure(value, 5), figure(self.standard_errors.get(name), 3)) for name, value in theta.items()]
         more = [(f"and {len(rows) - 30} more", "", "")] if len(rows) > 30 else []
-        return f"Model of {target}: {scores}", rows[:30] + more, [finding["message"] for finding in self.findings]
+        return (
+            f"Model of {target}: {scores}",
+            rows[:30] + more,
+            [finding.get("message", "") for finding in self.findings],
+        )
 
     def __repr__(self) -> str:
         title, rows, findings = self._summary()
@@ -91,7 +98,10 @@ class Model(Equation):
         body = "".join("<tr>" + "".join(f"<td>{html.escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
         notes = "".join(f"<li>{html.escape(text)}</li>" for text in findings)
         table = f"<table><tr><th>Term</th><th>θ</th><th>Standard error</th></tr>{body}</table>"
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{html.escape(title)}</b></p>{table}<ul>{notes}</ul></div>'
+        return (
+            '<div class="tex2jax_ignore '
+            f'mathjax_ignore"><p><b>{html.escape(title)}</b></p>{table}<ul>{notes}</ul></div>'
+        )
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

@@ -31,8 +31,9 @@ PALETTE = (BLUE, ORANGE, GREEN, PINK, GOLD, SKY)
 SHADES = LinearSegmentedColormap.from_list("shades", ["#C5E2F5", BLUE, "#002A45"])
 WIDTH = 8.0
 _DENSE = 3_000
-_WIDE_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Hiragino Sans", "PingFang SC", "Microsoft YaHei", "Malgun Gothic",
-               "Arial Unicode MS", "WenQuanYi Zen Hei", "Noto Sans Devanagari", "Noto Sans Thai", "Nirmala UI")  # fmt: skip
+_WIDE_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Hiragino Sans", "PingFang SC", "Microsoft YaHei",
+               "Malgun Gothic", "Arial Unicode MS", "WenQuanYi Zen Hei", "Noto Sans Devanagari", "Noto Sans Thai",
+               "Nirmala UI")  # fmt: skip
 _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "text.parse_math": False,

@@ -28,14 +28,20 @@ _ROW_OPTIONS = {reasons.TOTALS: "--keep-totals", reasons.CODED_TARGET: "--keep-c
 def ledger(review: Review) -> str:
     scanned = review.assessment.fit.problem.scanned
     tally, files = scanned.tally, scanned.source.files
-    summary = f"{count(tally.used + tally.unused, 'row')} read{f' from {len(files):,} files' if len(files) > 1 else ''}, {tally.used:,} used"
+    summary = (
+        f"{count(tally.used + tally.unused, 'row')} read{f' from {len(files):,} files' if len(files) > 1 else ''}, "
+        f"{tally.used:,} used"
+    )
     summary += f", {tally.unused:,} dropped and listed in dropped_rows.csv." if tally.unused else ", none dropped."
     if tally.unused > limits.LISTED_ROWS:
         summary += f" The list stops at {limits.LISTED_ROWS:,} rows."
     if empty := tally.reasons[reasons.EMPTY]:
         summary += f" {count(empty, 'empty row')} did not count."
     if copies := tally.duplicates():
-        summary += f" {'' if scanned.complete else 'An estimated '}{count(copies, 'row')} matched an earlier one, and stayed; --drop-duplicates drops them."
+        summary += (
+            f" {'' if scanned.complete else 'An estimated '}{count(copies, 'row')} matched an earlier one, "
+            "and stayed; --drop-duplicates drops them."
+        )
     guesses = dict.fromkeys(guess for file in files for guess in file.contents.guesses)
     cells = _cell_rows(review)
     return paragraphs(

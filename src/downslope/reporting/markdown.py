@@ -8,7 +8,8 @@ from downslope.words import printable
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 # Beyond the usual signs: $ is mathematics on GitHub, and addresses, @names and :emoji: would come alive there.
 _ACTIVE = re.compile(
-    r"[\\`*\[\]|$~<>]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|@|#(?=\S|$)|(?<!\S)#|^[+=-](?= |$)|^-(?=[ -]*$)",
+    r"[\\`*\[\]|$~<>]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|#(?=\S|$)|(?<!\S)#|^[+=-](?= |$)|^-(?=[ -]*$)|"
+    r":(?=//|\w+:)|(?<=www)\.|@",
     re.I,
 )
 _VALUES = "plain|standard|minmax|mean|whiten|none|ridge|huber|point|comma|day-first"
@@ -18,7 +19,7 @@ _OPTION = re.compile(rf"{_NAMES}|(?<![\w-])--[a-z][a-z0-9-]*[a-z0-9](?: (?:-?\d+
 
 def text(raw: str) -> str:
     escaped = _ACTIVE.sub(lambda found: _ENTITIES.get(found[0], "\\" + found[0]), printable(raw).strip())
-    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)
+    return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", escaped)
 
 
 def prose(raw: str) -> str:

@@ -147,13 +147,16 @@ def _form(review: Review) -> Iterator[str]:
         return
     if not form.searched:
         best = (
-            f" The best of them changed the error by {percent(gains[-1].error / gains[0].error - 1)}, which is too little or too unsure."
+            f" The best of them changed the error by {percent(gains[-1].error / gains[0].error - 1)}, "
+            "which is too little or too unsure."
             if len(gains) > 1
             else ""
         )
         yield f"Other forms were tried, and none was clearly better than this one.{best}"
         return
     bent = list(dict.fromkeys(term[0].column for term in form.extras if len(term) == 1))
+    columns = model.plan.columns
+    worded = list(dict.fromkeys([*form.words, *(columns[name].source for name in form.embedded if name in columns)]))
     products = sum(len(term) == 2 for term in form.extras)
     words = {
         "plain": "the plain model",
@@ -162,7 +165,7 @@ def _form(review: Review) -> Iterator[str]:
         + "; ".join(f"{name} to {short(low)}–{short(high)}" for name, (low, high) in list(form.caps.items())[:4]),
         "ridge": "a ridge penalty",
         "logs": f"logarithms of {listed(form.logs, 4)}" if form.logs else "logarithms",
-        "words": f"words and numbers in {listed(list(dict.fromkeys([*form.words, *(model.plan.columns[n].source for n in form.embedded if n in model.plan.columns)])), 4)}",
+        "words": f"words and numbers in {listed(worded, 4)}",
         "extras": ", and ".join(
             [count(products, "interaction")] * bool(products) + [f"bends in {listed(bent, 4)}"] * bool(bent)
         ),

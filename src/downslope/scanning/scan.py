@@ -160,11 +160,11 @@ def _listing(lines: Integers, reason: str, rows: pa.Array) -> pa.Table:
 
 def _draw(cleaned: Cleaned, place: int, tally: Tally, scan: Scan) -> None:
     block = cleaned.block
-    draws = np.random.default_rng([place, block.last_line, int(cleaned.hashes[0])]).random(len(cleaned.kept))
-    drawn = np.flatnonzero(draws < tally.rate)
-    places = cleaned.kept[drawn]
+    random, rows = np.random.default_rng([place, block.last_line, int(cleaned.hashes[0])]), len(cleaned.kept)
+    places = cleaned.kept[np.sort(random.choice(rows, random.binomial(rows, tally.rate), replace=False))]
+    draws = random.uniform(0, tally.rate, len(places))
     table = block.table if len(places) == len(block.table) else block.table.take(places)
-    for name, cells in ((FILE, np.zeros(len(places), np.int64)), (LINE, block.lines[places]), (DRAW, draws[drawn])):
+    for name, cells in ((FILE, np.zeros(len(places), np.int64)), (LINE, block.lines[places]), (DRAW, draws)):
         table = table.append_column(name, pa.array(cells))
     tally.sample.append(table)
     if scan.terms is not None:

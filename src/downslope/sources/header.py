@@ -43,7 +43,8 @@ def unique_names(cells: Sequence[str], file: str) -> tuple[str, ...]:
     """A blank name becomes column_N, and a repeat of a name gains _2, _3 and so on."""
     if len(cells) > limits.COLUMNS:
         raise InputError(
-            f"{file} has {len(cells):,} columns, and the limit is {limits.COLUMNS:,}. Export fewer, or check --separator."
+            f"{file} has {len(cells):,} columns, and the limit is {limits.COLUMNS:,}. Export fewer, "
+            "or check --separator."
         )
     stems = [" ".join(cell.replace("\ufeff", "").split()) or f"column_{i}" for i, cell in enumerate(cells, 1)]
     written, repeats = set(map(name_key, stems)), Counter[str]()

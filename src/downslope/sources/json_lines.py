@@ -30,7 +30,8 @@ def open_json_lines(file: Stored) -> Contents:
             names.setdefault(name_key(name), name)
         if not names and block.ragged:
             raise InputError(
-                f"{file.label}, line {block.ragged[0][0]}: this is not a JSON object. Give JSON Lines, one object to a line, as pandas writes with lines=True."
+                f"{file.label}, line {block.ragged[0][0]}: this is not a JSON object. Give JSON Lines, "
+                "one object to a line, as pandas writes with lines=True."
             )
     if not names:
         raise InputError(f"{file.label} is empty. Give a table with at least two rows.")

@@ -106,7 +106,8 @@ class Source:
                 return known
         listed = ", ".join(self.names[:30]) + (", ..." if len(self.names) > 30 else "")
         raise InputError(
-            f'{self.label} has no column "{name}".{suggestion(name, self.names)} Its columns are: {listed}.{self.advice}'
+            f'{self.label} has no column "{name}".{suggestion(name, self.names)} Its columns are: '
+            f"{listed}.{self.advice}"
         )
 
     def unsplit(self) -> "Source":
@@ -216,7 +217,7 @@ def _sampled(source: Source) -> Source:
         return replace(source, pieces=everything, sample=everything, whole=True)
     count = min(len(pieces), sampled_pieces(len(source.names)))
     each = size // 2 // count
-    heads = []
+    heads = [source.sample_table()]  # empty, but with the columns
     for place in np.linspace(0, len(pieces) - 1, count).round().astype(int):
         heads += [block.table.slice(0, each) for block in itertools.islice(pieces[place].blocks(Request(rows=each)), 1)]
     table = stack(heads)

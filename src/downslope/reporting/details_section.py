@@ -1,0 +1,81 @@
+"""The report's last section: what a statistician asks for, and how to repeat the run."""
+
+import shlex
+from importlib.metadata import version
+
+import numpy as np
+
+from downslope.addresses import shown
+from downslope.history.review import Review
+from downslope.jobs import is_example
+from downslope.reporting.markdown import block, bullets, paragraphs, table, text
+from downslope.reporting.theta_section import shown_places
+from downslope.settings import option
+from downslope.version import VERSION
+from downslope.words import clipped, count, figure, r2_text
+
+
+def details_section(review: Review, more: list[str]) -> str:
+    """`more` are the findings that did not fit at the top."""
+    assessment = review.assessment
+    fit, inference, scanned = assessment.fit, assessment.inference, assessment.fit.problem.scanned
+    facts, statistics = [f"R² on the fitted rows: {r2_text(assessment.residuals.training_r2)}."], None
+    if inference:
+        names, vif = ["(intercept)", *fit.problem.names], [None, *inference.vif]
+        rows = [
+            [
+                text(clipped(names[i], 60)),
+                figure(inference.errors[i]),
+                figure(inference.robust_errors[i]),
+                _p_value(inference.p_values[i]),
+                figure(vif[i], 3) if i else "",
+            ]
+            for i in [0] * fit.problem.intercept + [place + 1 for place in shown_places(review)]
+        ]
+        statistics = table(["Term", "Standard error", "Robust (HC3)", "p", "VIF"], rows, "lrrrr")
+        scale = " on the log scale" * assessment.model.form.log_target + ", measured about zero" * (
+            not fit.problem.intercept
+        )
+        facts.append(
+            f"Adjusted R²{scale}: {r2_text(inference.adjusted_r2)}, with {inference.freedom:,} degrees of freedom. "
+            f"Condition number of the standardised terms: {figure(inference.condition, 3)}."
+        )
+        facts += ["Robust errors and influence are estimated from a sample."] * (not scanned.complete)
+        facts += [
+            "The form was chosen on these rows, so the intervals are a little narrow and the p-values a little small."
+        ] * (review.result["form"] == "auto")
+    if scanned.cached_files:
+        facts.append(
+            f"Unchanged, and so not read again: {scanned.cached_files:,} of {count(len(scanned.source.files), 'file')}."
+        )
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "pyarrow"))
+    facts.append(f"Data hash {review.result['data_hash']}. Downslope {VERSION}, {libraries}.")
+    return paragraphs(
+        [
+            statistics,
+            bullets(map(text, facts)),
+            f"Further findings:\n\n{bullets(more)}" if more else None,
+            "To repeat this run:",
+            block(_command(review)),
+        ]
+    )
+
+
+def _p_value(value: float) -> str:
+    return "n/a" if np.isnan(value) else "&lt; 0.0001" if value < 1e-4 else figure(value, 2)
+
+
+def _command(review: Review) -> str:
+    settings = review.settings
+    words = ["downslope", "run", str(settings.name) if is_example(settings.source) else shown(settings.source)]
+    for key, value in (settings.of_the_fit() | settings.model_dump(include={"compare"}, exclude_defaults=True)).items():
+        values = (
+            []
+            if value is True
+            else list(map(str, value))
+            if isinstance(value, list)
+            else [str(value).replace("\t", "tab")]
+        )
+        dashed = any(each.startswith("-") for each in values)
+        words += [f"{option(key)}={each}" for each in values] if dashed else [option(key), *values]
+    return shlex.join(words)
