@@ -5,11 +5,13 @@ import compileall
 import gzip
 import json
 import os
+import pickle
 import platform
 import shutil
 import sys
 import sysconfig
 import tempfile
+import time
 from pathlib import Path
 
 import pyarrow.csv
@@ -17,6 +19,9 @@ from tables import table_file
 from timing import DOWNSLOPE, Bench, Timing, heading, row
 
 import downslope
+from downslope import stages
+from downslope.scanning.scan import scan_piece
+from downslope.scanning.tally import Tally
 
 SIZES = {"numeric": 10_000_000, "mixed": 5_000_000, "dirty": 5_000_000, "wide": 100_000}
 
@@ -167,13 +172,39 @@ def features(bench: Bench) -> None:
     row("30 rows, after 1,000 earlier runs", both(bench.once(DOWNSLOPE, "run", few, "--target", "y", "--no-track")))
 
 
+def scaling(bench: Bench) -> None:
+    """What a cluster could share out, and what it would send back."""
+    heading(
+        "For Dask, on 10,000,000 numeric rows of CSV",
+        "Partitions",
+        "Read by each",
+        "Returned by each",
+        "Scan, on one core",
+        "Merging",
+        "The rest of a run",
+    )
+    path = table_file(bench.folder, "numeric", 10_000_000, "csv")
+    with stages.unrecorded(downslope.Settings(source=str(path), target="y")) as job:
+        scanned = stages.scale(job, stages.clean(job, stages.load(job)))
+        pieces, start = scanned.source.pieces, time.perf_counter()
+        sent = [pickle.dumps(scan_piece(piece, place, scanned.scan)) for place, piece in enumerate(pieces)]
+        scanning, total = time.perf_counter() - start, Tally(scanned.scan.rate)
+        for part in sent:
+            total.extend(pickle.loads(part), scanned.scan.sample_rows)
+        merging = time.perf_counter() - start - scanning
+    bench.run(path, "--no-track")
+    rest = bench.once(DOWNSLOPE, "run", path, "--target", "y", "--no-track")  # from the cache, so with no scan
+    sizes = (f"{size / len(pieces) / 2**20:.2f} MB" for size in (path.stat().st_size, sum(map(len, sent))))
+    row(len(pieces), *sizes, f"{scanning:.1f} s", f"{merging:.2f} s", seconds(rest))
+
+
 def huge(bench: Bench) -> None:
     heading("100,000,000 × 20 numbers, Parquet (about 8 GB)", "`--no-track`")
     row(both(bench.run(table_file(bench.folder, "numeric", 100_000_000, "parquet"), "--no-track")))
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (small, large, others, incremental, features, huge)}
+    parts = {part.__name__: part for part in (small, large, others, incremental, features, scaling, huge)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: the first four)")
     parser.add_argument("--folder", type=Path, help="keep the tables here, to use again (default: a temporary folder)")

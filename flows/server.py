@@ -47,10 +47,10 @@ def secret_file() -> Path:
     return path
 
 
-def free_port(wanted: int | None) -> int | None:
+def free_port(wanted: int) -> int | None:
     """`wanted`, or any port for 0; None if it is taken."""
     try:
-        with socket.create_server(("127.0.0.1", wanted or 0)) as probe:
+        with socket.create_server(("127.0.0.1", wanted)) as probe:
             return int(probe.getsockname()[1])
     except (OSError, OverflowError):
         return None

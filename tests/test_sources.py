@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 from tables import assert_fits, cars, plain, with_fuel, write
 
-from downslope import InputError
+from downslope import InputError, Settings
 
 CARS = cars()
 TEXT = CARS.to_csv(index=False).encode()
@@ -235,3 +235,4 @@ def test_a_credential_can_come_from_the_environment(web, monkeypatch):
     monkeypatch.setenv("CARS_TOKEN", "hunter5")
     assert_fits(url, CARS)
     assert web.requests[-1][0].endswith("hunter5")
+    assert "hunter" not in Settings(source=url).source

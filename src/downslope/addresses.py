@@ -22,7 +22,8 @@ def conceal(source: str) -> str:
     The mark left in their place ignores what looks like a credential, so a renewed token is still the same source.
     An address that takes its secrets from `${VARIABLES}` holds none, and stays as it is.
     """
-    if not is_url(source) or _VARIABLE.search(source):
+    written_password = re.search(r"://[^/]*:(?!\$\{)[^/@]+@", source)
+    if not is_url(source) or (_VARIABLE.search(source) and not written_password):
         return source
     scheme, _, rest = source.partition("://")
     if scheme.lower() not in ("http", "https"):  # elsewhere "?" is a wildcard and "user@" may be a container
@@ -45,7 +46,7 @@ def reveal(source: str) -> str:
                 f"The credentials of {shown(source)} are not stored, so this process does not have them. "
                 "Write them in the address as ${NAME}, and set that environment variable where the run happens."
             )
-        return whole
+        source = whole
     if unset := [name for name in _VARIABLE.findall(source) if name not in os.environ]:
         raise InputError(f"The source uses the environment variable {unset[0]}, which is not set.")
     return _VARIABLE.sub(lambda found: os.environ[found[1]], source)

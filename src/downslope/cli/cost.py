@@ -59,7 +59,7 @@ def _working(guesses: Guesses, place: int, settings: Settings) -> str:
     header = [*(clipped(name, 20) for name in names), "h(x)", "|error|" if settings.robust else "error²"]
     rows = [[short(value, 6) for value in row] for row in zip(*x[:_COLUMNS], y, fitted, misses, strict=True)]
     total = problem.moments.count
-    more = [f"  ... and {count(total - len(rows), 'more row')}"] * (total > len(rows))
+    more = [f"  ... and {count(total - len(rows), 'more row')}"] if total > len(rows) else []
     cost = f"  J = {FORMULAS[settings.cost]} = {figure(guesses.costs[place], 7)}, with m = {total:,}"
     return "\n".join([f"θ = ({', '.join(f'{value:g}' for value in theta)})", _aligned([header, *rows]), *more, cost])
 

@@ -82,9 +82,11 @@ def _jobs_file(name: str, settings: Settings, plan: Plan) -> str:
         "",
     ]
     kinds: dict[str, list[str]] = {"Numbers": [], "Dates": [], "Categories": [], "Left out": list(plan.ignored)}
+    telling = {column.name for column in plan.telling}
     for column in plan.features:
         kind = "Categories" if isinstance(column, Category) else "Dates" if column.date_order else "Numbers"
-        kinds[kind if column in plan.telling else "Left out"] += [column.name] * (column.name == column.source)
+        if column.name == column.source:
+            kinds[kind if column.name in telling else "Left out"].append(column.name)
     for kind, names in kinds.items():
         lines += textwrap.wrap(
             printable(f"{kind}: {', '.join(names)}"), 100, initial_indent="# ", subsequent_indent="#   "

@@ -37,7 +37,8 @@ def main(options: dict[str, Any]) -> int:
 
 
 def _port(wanted: int | None) -> int:
-    if port := free_port(DEFAULT_PORT) or free_port(0) if wanted is None else free_port(wanted):
+    choices = [DEFAULT_PORT, 0] if wanted is None else [wanted]
+    if port := next(filter(None, map(free_port, choices)), None):
         return port
     raise InputError(f"Port {wanted} is in use, or not allowed. Choose another with --port.")
 

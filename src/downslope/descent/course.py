@@ -100,7 +100,7 @@ class Course:
         if init in ("zeros", "ones"):
             return np.full(size, float(init == "ones"))
         if len(values := parse_numbers(init)) != size:
-            names = ["the intercept"] * self.space.intercept + self.problem.names
+            names = self.problem.coefficient_names
             raise InputError(f"--init has {len(values)} numbers, but θ has {size}: {', '.join(names[:12])}.")
         return np.array(values)
 

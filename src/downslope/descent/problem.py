@@ -31,6 +31,10 @@ class Problem:
     def names(self) -> list[str]:
         return term_names(self.terms, self.scan.plan.columns)
 
+    @property
+    def coefficient_names(self) -> list[str]:
+        return ["the intercept", *self.names] if self.intercept else self.names
+
     @cached_property
     def sample(self) -> Design:
         return Design(self.scan.plan.columns, self.scanned.values, self.scanned.rows)

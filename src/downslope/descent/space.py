@@ -39,7 +39,7 @@ class Space:
         slopes: Floats = line.slopes * self.scale
         slopes = slopes if self.unmix is None else back_solve(self.unmix, slopes)
         x, y = at or (np.zeros(len(slopes)), line.intercept)
-        return np.concatenate([[y + (self.centre - x) @ line.slopes] * self.intercept, slopes])
+        return np.append(y + (self.centre - x) @ line.slopes, slopes) if self.intercept else slopes
 
     def mixed(self, vectors: Floats) -> Floats:
         """Differences of x, along the last axis, as differences of z."""

@@ -24,6 +24,10 @@ class Assessment:
     residuals: Residuals
     findings: list[Finding]
 
+    @property
+    def leaks(self) -> bool:
+        return any(finding.code == "leak" for finding in self.findings)
+
 
 def assess(fit: Fit) -> Assessment:
     problem, settings = fit.problem, fit.course.settings

@@ -129,9 +129,8 @@ def _zeros(scanned: Scanned, columns: list[Number]) -> Iterator[Finding]:
             cells = numbers(scanned.values, column.name)
             if len(np.unique(positive := cells[cells > 0])) > 10:
                 lowest, first, third = np.quantile(positive, [0.01, 0.25, 0.75])
-                names += [column.name] * bool(
-                    lowest > 1.5 * (third - first) > 0 and positive.min() > 0.5 * (third - first)
-                )
+                if lowest > 1.5 * (third - first) > 0 and positive.min() > 0.5 * (third - first):
+                    names.append(column.name)
     if names:
         yield Finding(
             "suspicious-zeros",

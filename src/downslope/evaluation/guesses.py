@@ -20,7 +20,7 @@ class Guesses:
 
 
 def try_guesses(problem: Problem, settings: Settings, guesses: list[list[float]]) -> Guesses:
-    names = ["the intercept"] * problem.intercept + problem.names
+    names = problem.coefficient_names
     # With no intercept, θ₀ may be left out or written as 0.
     padded = [guess if problem.intercept or len(guess) > len(names) else [0.0, *guess] for guess in guesses]
     for guess, given in zip(padded, guesses, strict=True):

@@ -90,7 +90,8 @@ def _own_factors(column: Number | Category, form: Form) -> Iterator[Factor]:
     if isinstance(column, Category):
         if column.varies:
             yield from (Factor(column=name, kind="level", text=level.key) for level in column.levels)
-            yield from [Factor(column=name, kind="other")] * bool(column.other_rows)
+            if column.other_rows:
+                yield Factor(column=name, kind="other")
         yield from (Factor(column=name, kind="word", text=word) for word in form.words.get(name, ()))
     elif column.part != "embedded" or name in form.embedded:
         if column.varies or (column.low == column.high != 0 and not form.intercept):
@@ -163,10 +164,9 @@ def hinges(factor: Factor, values: Floats, count: int) -> list[Term]:
     if not len(present):
         return []
     shares = np.arange(1, count + 1) / (count + 1)
-    knots = {
-        round_within(knot, present)
-        for knot in present[(np.append(shares, [0.04, 0.96] * (count > 4)) * len(present)).astype(int)]
-    }
+    if count > 4:
+        shares = np.append(shares, [0.04, 0.96])
+    knots = {round_within(knot, present) for knot in present[(shares * len(present)).astype(int)]}
     fewest = max(1, min(20, len(present) // 8))
     inner = [
         k

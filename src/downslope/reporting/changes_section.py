@@ -1,5 +1,8 @@
 """The report's section on what changed since the last run."""
 
+from collections.abc import Iterator
+
+from downslope.history.changes import Changes
 from downslope.history.review import Review
 from downslope.reporting.markdown import bullets, paragraphs, prose, table, text
 from downslope.settings import option
@@ -10,22 +13,18 @@ def changes_section(review: Review) -> str:
     if not (changes := review.changes):
         return ""
     earlier, now = changes.earlier, review.result
-    when = f"the run of {text(str(earlier.get('run', ''))[:10])}" + (
-        "" if earlier.get("passed", True) else ", which was not published"
-    )
-    keys = changes.other_settings
-    if changes.same_data and not keys:
+    when = f"the run of {text(str(earlier.get('run', ''))[:10])}"
+    if not earlier.get("passed", True):
+        when += ", which was not published"
+    if changes.other_settings:
+        data = "The data is unchanged" if changes.same_data else "The data or its reading has changed"
+        opening = f"{data} since {when}. " + prose(
+            f"These settings differ: {listed(list(map(option, changes.other_settings)))}."
+        )
+    elif changes.same_data:
         return f"The data and the settings are unchanged since {when}."
-    data = (
-        "The data is unchanged"
-        if changes.same_data
-        else "The data has changed"
-        if not keys
-        else "The data or its reading has changed"
-    )
-    settings = (
-        f" These settings differ: {listed([option(key) for key in keys])}." if keys else " The settings are the same."
-    )
+    else:
+        opening = f"The data has changed since {when}. The settings are the same."
     rows = [
         ["Rows used", f"{earlier['rows']['used']:,}", f"{now['rows']['used']:,}"],
         ["Typical error", figure(earlier["validation"].get("mae")), figure(now["validation"]["mae"])],
@@ -35,22 +34,18 @@ def changes_section(review: Review) -> str:
             for name, before, after in changes.moved[:8]
         ),
     ]
-    moved = (
-        f"{count(len(changes.moved), 'coefficient')} moved beyond {'its' if len(changes.moved) == 1 else 'their'} "
-        "uncertainty."
-        if changes.moved
-        else "No coefficient moved beyond its uncertainty."
-    )
-    remarks = [
-        moved if changes.same_scale else "The target or its scale has changed, so θ cannot be compared.",
-        *([f"New terms: {listed(changes.added)}."] * bool(changes.added)),
-        *([f"Terms that are gone: {listed(changes.removed)}."] * bool(changes.removed)),
-        *([f"Drift in {drift}." for drift in changes.drifted[:8]] or ["No input drifted."]),
-    ]
-    return paragraphs(
-        [
-            f"{data} since {when}. {prose(settings)}",
-            table(["", "Before", "Now"], rows, "lrr"),
-            bullets(map(text, remarks)),
-        ]
-    )
+    return paragraphs([opening, table(["", "Before", "Now"], rows, "lrr"), bullets(map(text, _remarks(changes)))])
+
+
+def _remarks(changes: Changes) -> Iterator[str]:
+    if not changes.same_scale:
+        yield "The target or its scale has changed, so θ cannot be compared."
+    elif moved := len(changes.moved):
+        yield f"{count(moved, 'coefficient')} moved beyond {'its' if moved == 1 else 'their'} uncertainty."
+    else:
+        yield "No coefficient moved beyond its uncertainty."
+    if changes.added:
+        yield f"New terms: {listed(changes.added)}."
+    if changes.removed:
+        yield f"Terms that are gone: {listed(changes.removed)}."
+    yield from [f"Drift in {drift}." for drift in changes.drifted[:8]] or ["No input drifted."]

@@ -23,6 +23,7 @@ from downslope.reporting.canvas import (
     panels,
     scatter,
 )
+from downslope.reporting.descent_section import iteration_name
 from downslope.words import short
 
 _SURFACE_CELLS = 2_000_000  # rows × grid points, for a cost that needs rows
@@ -38,10 +39,6 @@ def _along_iterations(axes: Axes, at: Integers, values: Floats, **style: Any) ->
     style = {"color": BLUE, "marker": "o" if len(at) <= 40 else "", "markersize": 3.5} | style
     axes.plot(at, values, **style)
     numbered(axes.xaxis, integer=True)
-
-
-def _unit(fit: Fit) -> str:
-    return "epoch" if fit.optimizer in ("minibatch", "sgd") else "iteration"
 
 
 def _above_zero(gaps: Floats) -> Floats:
@@ -63,10 +60,10 @@ def cost_history(fit: Fit) -> Figure:
         left.set_xlim(-0.3, 1.2 * at[-1])
         left.xaxis.set_major_formatter("{x:,.0f}")
         left.minorticks_off()
-    describe(left, "Cost", _unit(fit) + " (log scale)" * steep, f"J ({fit.course.settings.cost})")
+    describe(left, "Cost", iteration_name(fit) + (" (log scale)" if steep else ""), f"J ({fit.course.settings.cost})")
     _along_iterations(right, at, _above_zero(np.array(fit.history.gaps))[at])
     logarithmic(right, "y")
-    describe(right, "Gap to the minimum", _unit(fit), "J − minimum (log scale)")
+    describe(right, "Gap to the minimum", iteration_name(fit), "J − minimum (log scale)")
     return figure
 
 
@@ -83,7 +80,7 @@ def shrinking_steps(fit: Fit) -> Figure:
     at = thinned(len(history.steps))[1:]
     _along_iterations(right, at, np.maximum(np.array(history.steps)[at], 1e-16 * max(history.steps) or 1e-300))
     logarithmic(right, "y")
-    describe(right, "The length of each step", _unit(fit), "change in θ (log scale)")
+    describe(right, "The length of each step", iteration_name(fit), "change in θ (log scale)")
     return figure
 
 

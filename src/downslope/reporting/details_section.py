@@ -30,20 +30,19 @@ def details_section(review: Review, more: list[str]) -> str:
                 _p_value(inference.p_values[i]),
                 figure(vif[i], 3) if i else "",
             ]
-            for i in [0] * fit.problem.intercept + [place + 1 for place in shown_places(review)]
+            for i in ([0] if fit.problem.intercept else []) + [place + 1 for place in shown_places(review)]
         ]
         statistics = table(["Term", "Standard error", "Robust (HC3)", "p", "VIF"], rows, "lrrrr")
-        scale = " on the log scale" * assessment.model.form.log_target + ", measured about zero" * (
-            not fit.problem.intercept
-        )
+        scale = " on the log scale" if assessment.model.form.log_target else ""
+        scale += "" if fit.problem.intercept else ", measured about zero"
         facts.append(
             f"Adjusted R²{scale}: {r2_text(inference.adjusted_r2)}, with {inference.freedom:,} degrees of freedom. "
             f"Condition number of the standardised terms: {figure(inference.condition, 3)}."
         )
-        facts += ["Robust errors and influence are estimated from a sample."] * (not scanned.complete)
-        facts += [
-            "The form was chosen on these rows, so the intervals are a little narrow and the p-values a little small."
-        ] * (review.result["form"] == "auto")
+        if not scanned.complete:
+            facts.append("Robust errors and influence are estimated from a sample.")
+        if assessment.model.form.searched:
+            facts.append("Intervals and p-values take the form as given, though it was chosen on these rows.")
     if scanned.cached_files:
         facts.append(
             f"Unchanged, and so not read again: {scanned.cached_files:,} of {count(len(scanned.source.files), 'file')}."
@@ -69,13 +68,8 @@ def _command(review: Review) -> str:
     settings = review.settings
     words = ["downslope", "run", str(settings.name) if is_example(settings.source) else shown(settings.source)]
     for key, value in (settings.of_the_fit() | settings.model_dump(include={"compare"}, exclude_defaults=True)).items():
-        values = (
-            []
-            if value is True
-            else list(map(str, value))
-            if isinstance(value, list)
-            else [str(value).replace("\t", "tab")]
-        )
+        given = value if isinstance(value, list) else [value]
+        values = [str(each).replace("\t", "tab") for each in given if each is not True]
         dashed = any(each.startswith("-") for each in values)
         words += [f"{option(key)}={each}" for each in values] if dashed else [option(key), *values]
     return shlex.join(words)

@@ -38,7 +38,7 @@ def write_report(review: Review, drawn: Collection[str]) -> str:
         "Needs attention": bullets(_findings(review)[:_TOP_FINDINGS]),
         "Since the last run": changes_section(review),
         "θ": theta_section(review, pictures),
-        "Cost history": descent_section(review, pictures),
+        "Cost history": descent_section(review.assessment.fit, pictures),
         "How well it predicts": predictions_section(review, pictures),
         "Checks": checks_section(review, pictures),
         "What happened to the data": ledger(review),
@@ -79,13 +79,12 @@ def _verdict(review: Review, pictures: dict[str, str]) -> str:
     arrival = f"reached the minimum in {steps}" if fit.converged else f"stopped short of the minimum after {steps}"
     cut = 1 - scores.mae / scores.baseline_mae if scores.mae is not None and scores.baseline_mae else 0
     strongest = [clipped(effect.column, 40) for effect in review.effects[:3]]
-    leak = any(finding.code == "leak" for finding in assessment.findings)
     return paragraphs(
         [
             f"> **Not published.** {prose(review.failure)} This run does not become the job's model."
             if review.failure
             else None,
-            "> **These scores cannot be trusted:** a column gives the target away." if leak else None,
+            "> **These scores cannot be trusted:** a column gives the target away." if assessment.leaks else None,
             f"**{text(headline(review))}**",
             (f"That is {percent(cut)} less error. " if 0.01 < cut < 0.995 else "")
             + f"The fit uses {rows}, and gradient descent {arrival}.",

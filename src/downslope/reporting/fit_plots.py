@@ -122,8 +122,9 @@ def predicted_against_actual(assessment: Assessment) -> Figure:
     scatter(axes, x, y, log)
     ends = [min(x.min(), y.min()), max(x.max(), y.max())]
     axes.plot(ends, ends, color=ORANGE, linewidth=1.2, label="a perfect prediction")
-    for which in "xy" * bool(log):
-        logarithmic(axes, which)
+    if log:
+        logarithmic(axes, "x")
+        logarithmic(axes, "y")
     axes.legend(loc="upper left")
     name = label(titled(model.plan.target), 24) + (", log scale" if log else "")
     describe(axes, "Predictions for unseen rows", f"predicted {name}", f"actual {name}")

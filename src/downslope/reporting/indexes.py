@@ -75,7 +75,7 @@ def _history(results: list[Record]) -> Figure:
         if not np.isnan(line).all() and np.nanmax(line) - np.nanmin(line) < 0.02 * np.nanmax(np.abs(line)):
             axes.set_ylim(*sorted(np.nanmean(line) * np.array([0.98, 1.02])))  # rounding must not look like a change
         numbered(axes.xaxis, 4, integer=True)
-        describe(axes, label(name), "run" + " (× failed)" * bool(failed.any()), "")
+        describe(axes, label(name), "run (× failed)" if failed.any() else "run", "")
     return figure_
 
 

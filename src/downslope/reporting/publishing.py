@@ -22,10 +22,8 @@ class Published:
 
 def publish(review: Review, pictures: Mapping[str, bytes], folder: JobFolder) -> Published:
     markdown = write_report(review, pictures)
-    leak = "A column gives the target away, so the scores cannot be trusted. " * any(
-        f.code == "leak" for f in review.assessment.findings
-    )
-    result = review.result | {"verdict": leak + headline(review)}
+    warning = "A column gives the target away, so the scores cannot be trusted. " if review.assessment.leaks else ""
+    result = review.result | {"verdict": warning + headline(review)}
     files = {
         "report.md": markdown.encode(),
         "report.html": as_html(title(review), markdown, pictures).encode(),

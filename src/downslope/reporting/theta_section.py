@@ -1,8 +1,7 @@
-"""The report's section on θ: the equation, what it means, and how the form was chosen."""
+"""The report's section on θ: the equation, what it means, and the table."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,8 +11,9 @@ from downslope.evaluation.inference import why_withheld
 from downslope.features.terms import is_level
 from downslope.history.review import Review
 from downslope.prediction.model import Model
+from downslope.reporting.form_section import form_paragraphs
 from downslope.reporting.markdown import block, bullets, paragraphs, prose, table, text
-from downslope.words import clipped, count, figure, listed, percent, short
+from downslope.words import clipped, count, figure, percent
 
 MOST_TERMS = 30
 _EQUATION_TERMS = 8
@@ -53,13 +53,11 @@ def theta_section(review: Review, pictures: dict[str, str]) -> str:
         f"**{text(clipped(effect.column, 50))}**: {text(_sentence(model, effect.sentence))}"
         for effect in review.effects[:_SENTENCES]
     ]
-    remarks = [
-        f"The {len(places)} strongest of {len(model.terms):,} terms are shown; theta.csv has them all."
-        * (len(places) < len(model.terms))
-    ]
-    remarks.append(f"Scaled θ is where descent ran (--scale {review.settings.scale}).")
-    remarks.append(f"Standard errors and intervals are withheld, as {withheld}." if withheld else "")
-    remarks.append("Ranges in brackets are 95% intervals." if not withheld and not sentences else "")
+    remarks = [f"Scaled θ is where descent ran (--scale {review.settings.scale})."]
+    if len(places) < len(model.terms):
+        remarks.append(f"The {len(places)} strongest of {len(model.terms):,} terms are shown; theta.csv has them all.")
+    if withheld:
+        remarks.append(f"Standard errors and intervals are withheld, as {withheld}.")
     return paragraphs(
         [
             block(equation(review)),
@@ -71,8 +69,8 @@ def theta_section(review: Review, pictures: dict[str, str]) -> str:
             pictures.get("curves.png")
             and pictures["curves.png"] + "\n\nEach curve is the change from the column's middle value.",
             _table(review, places),
-            prose(" ".join(filter(None, remarks))),
-            *_form(review),
+            prose(" ".join(remarks)),
+            *form_paragraphs(fit, model),
         ]
     )
 
@@ -116,82 +114,18 @@ def _table(review: Review, places: list[int]) -> str:
     point, first = fit.history.point, int(fit.problem.intercept)
 
     def row(name: str, value: float, scaled: float, place: int) -> list[str]:
-        cells = [text(clipped(name, 60)), figure(value, 5), figure(scaled, 5)]
         margin = inference.critical * inference.errors[place] if inference else 0
-        return [*cells, f"{figure(value - margin)} to {figure(value + margin)}"] if inference else cells
+        interval = f"{figure(value - margin)} to {figure(value + margin)}" if inference else ""
+        return [text(clipped(name, 60)), figure(value, 5), figure(scaled, 5), interval]
 
-    rows, announced = [row("(intercept)", fit.line.intercept, point[0], 0)] * first, set()
+    rows, announced = [row("(intercept)", fit.line.intercept, point[0], 0)] if first else [], set()
     for place in places:
         term = model.terms[place]
         column = model.plan.columns[term[0].column]
         if is_level(term) and isinstance(column, Category) and column.name not in announced:
             announced.add(column.name)
             name = next(f"{column.name}={level.label}" for level in column.levels if level.key == column.reference)
-            rows += [[text(clipped(name, 60)), "reference", "", *[""] * bool(inference)]] * (name not in model.theta)
+            if name not in model.theta:
+                rows.append([text(clipped(name, 60)), "reference", "", ""])
         rows.append(row(fit.problem.names[place], fit.line.slopes[place], point[first + place], place + 1))
-    header = ["Term", "θ", "Scaled θ", *["95% interval"] * bool(inference)]
-    return table(header, rows, "l" + "r" * (len(header) - 1))
-
-
-def _form(review: Review) -> Iterator[str]:
-    model, penalty = review.assessment.model, review.assessment.fit.penalty
-    form, gains = model.form, model.form.gains
-    if penalty and review.settings.penalty:
-        zeros = sum(value == 0 for value in model.theta.values())
-        how = "chosen by cross-validation" if penalty.chosen else "as given"
-        yield (
-            f"The {penalty.name} penalty has strength {short(penalty.strength)}, {how}."
-            + f" It set {count(zeros, 'term')} to zero." * bool(zeros)
-        )
-    if not gains:
-        return
-    if not form.searched:
-        best = (
-            f" The best of them changed the error by {percent(gains[-1].error / gains[0].error - 1)}, "
-            "which is too little or too unsure."
-            if len(gains) > 1
-            else ""
-        )
-        yield f"Other forms were tried, and none was clearly better than this one.{best}"
-        return
-    bent = list(dict.fromkeys(term[0].column for term in form.extras if len(term) == 1))
-    columns = model.plan.columns
-    worded = list(dict.fromkeys([*form.words, *(columns[name].source for name in form.embedded if name in columns)]))
-    products = sum(len(term) == 2 for term in form.extras)
-    words = {
-        "plain": "the plain model",
-        "log target": f"predict the logarithm of {clipped(model.target, 30)}",
-        "caps": "cap wild values: "
-        + "; ".join(f"{name} to {short(low)}–{short(high)}" for name, (low, high) in list(form.caps.items())[:4]),
-        "ridge": "a ridge penalty",
-        "logs": f"logarithms of {listed(form.logs, 4)}" if form.logs else "logarithms",
-        "words": f"words and numbers in {listed(worded, 4)}",
-        "extras": ", and ".join(
-            [count(products, "interaction")] * bool(products) + [f"bends in {listed(bent, 4)}"] * bool(bent)
-        ),
-    }
-    rows = [
-        [
-            text(("then " if place else "") + words.get(gain.choice, gain.choice)),
-            figure(gain.error),
-            _against(gain.error / gains[0].error) if place else "",
-        ]
-        for place, gain in enumerate(gains)
-    ]
-    yield "### How the form was chosen"
-    yield table(["Step", "Typical error", "Against plain"], rows, "lrr")
-    kept = (
-        "This form was chosen by an earlier run, whose figures these are, and no other is clearly better now. "
-        * review.assessment.fit.problem.scanned.kept_form
-    )
-    sampled = "" if review.assessment.fit.problem.scanned.complete else "The choice was made on a sample. "
-    strength = (
-        f"The ridge strength is {short(penalty.strength, 2)}. " if penalty and not review.settings.penalty else ""
-    )
-    yield prose(
-        f"{kept}{sampled}{strength}For ordinary least squares, give --form plain; to rule out one step, use --forbid."
-    )
-
-
-def _against(ratio: float) -> str:
-    return f"{percent(abs(1 - ratio))} {'lower' if ratio <= 1 else 'higher'}"
+    return table(["Term", "θ", "Scaled θ", "95% interval"], rows, "lrrr")

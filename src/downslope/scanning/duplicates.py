@@ -39,7 +39,8 @@ class Seen:
             fresh, places = fresh[new], places[new]
         while self.runs and len(self.runs[-1]) <= len(fresh):
             fresh = np.sort(np.concatenate([self.runs.pop(), fresh]), kind="stable")
-        self.runs += [fresh] * bool(len(fresh))
+        if len(fresh):
+            self.runs.append(fresh)
         first = np.zeros(len(hashes), bool)
         first[places] = True
         return first
