@@ -52,6 +52,19 @@ def test_a_full_disk(family, room):
     assert "Cannot write" in err and len(runs()) == 1
 
 
+def test_a_source_that_changes_while_it_is_read(family):
+    original = Path("cars.csv").read_bytes()
+    write(cars(300_000))
+    process = family.start(*RUN)
+    while process.poll() is None:
+        with Path("cars.csv").open("a") as file:
+            file.write("1000,1,400000\n")
+        time.sleep(0.002)
+    assert "changed while it was being read" in process.communicate()[1]
+    assert process.returncode == 2 and len(runs()) == 1
+    Path("cars.csv").write_bytes(original)
+
+
 def test_an_unwritable_folder(family):
     def as_an_ordinary_user():
         if os.geteuid() == 0:  # root gives up its right to override permissions

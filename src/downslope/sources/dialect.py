@@ -12,7 +12,7 @@ from downslope import limits
 from downslope.errors import InputError
 from downslope.settings import Settings
 from downslope.sources.harmony import proven_mark
-from downslope.sources.header import HEAD_ROWS, Header, filled, find_header, is_figure, named, usual_width
+from downslope.sources.header import HEAD_ROWS, Header, check_width, filled, find_header, is_figure, named, usual_width
 from downslope.sources.storage import Stored
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "gb18030", "cp932", "cp949")
@@ -81,6 +81,10 @@ def sniff(file: Stored, settings: Settings, hints: Collection[str]) -> Dialect:
         lines.pop()
     if max(map(len, lines), default=0) > limits.LINE_BYTES:
         raise too_long(file.label)
+    if lines and '"' not in lines[-1]:  # before any line is split
+        check_width(
+            1 + max(min(line.count(sign) for line in lines[-3:]) for sign in settings.separator or ",;\t|"), file.label
+        )
     declared = re.fullmatch(r'"?sep=(.)"?\1*\s*', lines[0], re.I) if lines else None
     if declared:
         lines[0] = "\n"

@@ -39,13 +39,16 @@ def is_unnamed(name: str) -> bool:
     return re.fullmatch(r"column_\d+|unnamed: [\d.]+|\.\.\.\d+|__index_level_\d+__", name, re.I) is not None
 
 
+def check_width(columns: int, file: str) -> None:
+    if columns > limits.COLUMNS:
+        raise InputError(
+            f"{file} has {columns:,} columns, and the limit is {limits.COLUMNS:,}. Export fewer, or check --separator."
+        )
+
+
 def unique_names(cells: Sequence[str], file: str) -> tuple[str, ...]:
     """A blank name becomes column_N, and a repeat of a name gains _2, _3 and so on."""
-    if len(cells) > limits.COLUMNS:
-        raise InputError(
-            f"{file} has {len(cells):,} columns, and the limit is {limits.COLUMNS:,}. Export fewer, "
-            "or check --separator."
-        )
+    check_width(len(cells), file)
     stems = [" ".join(cell.replace("\ufeff", "").split()) or f"column_{i}" for i, cell in enumerate(cells, 1)]
     written, repeats = set(map(name_key, stems)), Counter[str]()
     names = []

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import IO, Any
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from downslope import limits
 from downslope.errors import InputError, suggestion
@@ -24,7 +24,12 @@ def open_workbook(file: Stored, settings: Settings, hints: Collection[str]) -> C
         book = CalamineWorkbook.from_filelike(stream)
         merges = file.suffix in (".xlsx", ".xlsm", ".xls")  # the other formats do not give their merged cells
         names = _candidates(book, settings.sheet, file.label)
-        sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
+        try:
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
+        except CalamineError as error:  # the reader has a guard of its own, for a sheet that understates its extent
+            if asked := re.search(r"(\d+) cells requested", str(error)):
+                _check_cells(file, int(asked[1]))
+            raise
         merits = [_merit(sheet, hints) for sheet in sheets]
         sheet = sheets[merits.index(max(merits))]
         _check_cells(file, (sheet.total_height + 1) * (sheet.total_width + 1))
