@@ -12,7 +12,7 @@ from downslope.descent.training import Fit
 from downslope.evaluation.finding import Finding, typed
 from downslope.evaluation.inference import Inference
 from downslope.evaluation.validation import Validation
-from downslope.features.terms import is_straight
+from downslope.features.terms import is_straight, term_names
 from downslope.words import count, figure, listed, percent, verb
 
 
@@ -98,9 +98,13 @@ def _scores(fit: Fit, validation: Validation, residuals: Residuals) -> Iterator[
 def _redundancy(fit: Fit) -> Iterator[Finding]:
     problem = fit.problem
     plain = {column.name for column in problem.scan.plan.features}
+    extras = [term for term in problem.scanned.form.extras if term in (problem.scan.terms or ())]
+    chosen = term_names(extras, problem.scan.plan.columns)
     # Gap flags that coincide, and parts of the chosen form that overlap, are routine and are only listed.
     repeats = {
-        name: others for name, others in fit.redundant.items() if others and not name.startswith(("missing(", "max("))
+        name: others
+        for name, others in fit.redundant.items()
+        if others and not name.startswith("missing(") and name not in chosen
     }
     if repeats:
         told = [f"{name} repeats {listed(others, 4)}" for name, others in repeats.items()]

@@ -12,7 +12,6 @@ from downslope.history.gates import failures
 from downslope.prediction.model import Model
 from downslope.settings import Settings
 from downslope.version import FORMAT, VERSION
-from downslope.words import listed
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def review(assessment: Assessment, settings: Settings, folder: JobFolder, curren
     reasons, told = failures(assessment, settings, current), {finding.message for finding in assessment.findings}
     findings = [*assessment.findings, *(Finding("gate", reason) for reason in reasons if reason not in told)]
     if changes and changes.drifted:
-        seen = listed(changes.drifted, 2)
+        seen = "; ".join(changes.drifted[:2]) + (f"; and {more} more" if (more := len(changes.drifted[2:])) else "")
         findings.append(
             Finding(
                 "drift", f"The inputs have drifted since the last run. {seen}. Check that the export is as intended."

@@ -9,7 +9,7 @@ _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 # Beyond the usual signs: $ is mathematics on GitHub, and addresses, @names and :emoji: would come alive there.
 _ACTIVE = re.compile(
     r"[\\`*\[\]|$~<>]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|#(?=\S|$)|(?<!\S)#|^[+=-](?= |$)|^-(?=[ -]*$)|"
-    r":(?=//|\w+:)|(?<=www)\.|@",
+    r":(?=//|[a-z_]+:)|(?<=www)\.|@",
     re.I,
 )
 _VALUES = "plain|standard|minmax|mean|whiten|none|ridge|huber|point|comma|day-first"
