@@ -83,6 +83,7 @@ class Server:
             "PREFECT_SERVER_UI_API_URL": "/api",
             "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(private_folder() / "ui"),  # or it writes into site-packages
             "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(self.full),
+            "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(self.full),  # a brief server is gone before one could act
             "PREFECT_SERVER_DATABASE_TIMEOUT": "60",  # several servers may share the file
             "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "2",
             "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "ERROR",

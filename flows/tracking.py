@@ -11,6 +11,18 @@ from downslope.errors import InputError
 from downslope.flows.server import own_server, users_server
 from downslope.settings import Settings
 
+_NEEDED_LATER = (
+    "downslope.reporting.pictures",
+    "downslope.reporting.publishing",
+    "downslope.sources.parquet",
+    "pandas",
+    "prefect.flow_engine",
+    "prefect.task_engine",
+    "scipy.linalg",
+    "scipy.sparse",
+    "scipy.special",
+)
+
 
 def quieten_prefect() -> None:
     """A failure gets one line of ours. Its full log is still stored with the run."""
@@ -23,7 +35,8 @@ def tracking() -> Iterator[Callable[..., dict[str, Any]]]:
     quieten_prefect()
     if not users_server():
         own_server()
-    import_module("downslope.reporting.pictures")  # while the server boots
+        for module in _NEEDED_LATER:  # there is nothing else to do while the server boots
+            import_module(module)
     yield _run
 
 
