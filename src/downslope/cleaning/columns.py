@@ -56,6 +56,10 @@ class Number(Frozen):
     def flagged(self) -> bool:
         return 0 < self.gaps < self.rows and self.date_order != "ambiguous"
 
+    @property
+    def tells(self) -> bool:
+        return (self.varies or self.flagged) and self.part != "embedded"
+
     def read(self, cells: pa.Array | pa.ChunkedArray, profile: Profile) -> Floats:
         """The column's values, with NaN for every gap."""
         values = self._parse(flat(cells), profile)
@@ -126,6 +130,10 @@ class Category(Frozen):
     @property
     def varies(self) -> bool:
         return len(self.levels) + bool(self.other_rows) > 1
+
+    @property
+    def tells(self) -> bool:
+        return self.varies
 
     @property
     def other(self) -> int:

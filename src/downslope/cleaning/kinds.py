@@ -73,6 +73,8 @@ def decide_kind(name: str, cells: pa.Array, headed: bool, asked: bool) -> Kind:
 
 def _numeric_kind(words: str, values: Floats) -> Kind:
     """20240131 is a date if every value could be one, and the name or their variety says that it is no chance."""
+    if not 19e6 < values[0] < 21e6:
+        return "number"
     month, day = values // 100 % 100, values % 100
     compact = (
         (values > 19e6) & (values < 21e6) & (values % 1 == 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
@@ -81,6 +83,11 @@ def _numeric_kind(words: str, values: Floats) -> Kind:
 
 
 def _text_kind(name: str, words: str, cells: pa.Array) -> Kind:
+    values = plain_numbers(cells)
+    if (
+        values is not None and (np.abs(values) > 13).any() and (values > np.floor(values)).any()
+    ):  # neither codes nor 07.2021
+        return "number"
     cells = pc.utf8_trim_whitespace(cells)
     cells = cells.filter(pc.invert(pc.match_substring_regex(cells, f"^(?:{GAP}|na|none)$", ignore_case=True)))
     if not len(cells):

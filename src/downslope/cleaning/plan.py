@@ -23,12 +23,4 @@ class Plan(Frozen):
     @property
     def telling(self) -> list[Number | Category]:
         """The features that tell one row from another."""
-        return [
-            column
-            for column in self.features
-            if (
-                column.varies
-                if isinstance(column, Category)
-                else column.part != "embedded" and (column.varies or column.flagged)
-            )
-        ]
+        return [column for column in self.features if column.tells]

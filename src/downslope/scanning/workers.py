@@ -51,7 +51,8 @@ def one_blas_thread() -> Any:
 def threads(reader_bytes: int = 0) -> Iterator[Workers]:
     """One for each core, or fewer where each reader would hold much memory."""
     count = max(1, min(cores(), cores() * _READER_BYTES // max(reader_bytes, 1)))
-    with ThreadPoolExecutor(count) as pool:
+    spare = threadpool_limits(cores() // count) if count < cores() else contextlib.nullcontext()  # for BLAS to use
+    with spare, ThreadPoolExecutor(count) as pool:
         yield Workers(pool.submit, count)
 
 
