@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # A strict editable install links file by file, so it is redone when a source folder gains or loses a file.
-SOURCES := $(sort $(wildcard src/downslope/*.py src/downslope/*/*.py flows/*.py tasks/*.py data/*.*))
+SOURCES := $(sort $(shell find src/downslope flows tasks data -type f -not -name '*.pyc'))
 STAMP := $(firstword $(shell echo $(SOURCES) | cksum))
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --config-settings editable_mode=strict --editable
 

@@ -186,16 +186,16 @@ def scaling(bench: Bench) -> None:
     path = table_file(bench.folder, "numeric", 10_000_000, "csv")
     with stages.unrecorded(downslope.Settings(source=str(path), target="y")) as job:
         scanned = stages.scale(job, stages.clean(job, stages.load(job)))
-        pieces, start = scanned.source.pieces, time.perf_counter()
-        sent = [pickle.dumps(scan_piece(piece, place, scanned.scan)) for place, piece in enumerate(pieces)]
+        partitions, start = scanned.source.partitions, time.perf_counter()
+        sent = [pickle.dumps(scan_piece(partition, place, scanned.scan)) for place, partition in enumerate(partitions)]
         scanning, total = time.perf_counter() - start, Tally(scanned.scan.rate)
         for part in sent:
             total.extend(pickle.loads(part), scanned.scan.sample_rows)
         merging = time.perf_counter() - start - scanning
     bench.run(path, "--no-track")
     rest = bench.once(DOWNSLOPE, "run", path, "--target", "y", "--no-track")  # from the cache, so with no scan
-    sizes = (f"{size / len(pieces) / 2**20:.2f} MB" for size in (path.stat().st_size, sum(map(len, sent))))
-    row(len(pieces), *sizes, f"{scanning:.1f} s", f"{merging:.2f} s", seconds(rest))
+    sizes = (f"{size / len(partitions) / 2**20:.2f} MB" for size in (path.stat().st_size, sum(map(len, sent))))
+    row(len(partitions), *sizes, f"{scanning:.1f} s", f"{merging:.2f} s", seconds(rest))
 
 
 def huge(bench: Bench) -> None:

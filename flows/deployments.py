@@ -13,10 +13,10 @@ from prefect.schedules import Cron, Interval, Schedule
 from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
+from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.flows.pipeline import regression
-from downslope.history.folder import default_name
-from downslope.settings import Settings
+from downslope.runs.folder import default_name
 
 
 def schedule_of(job: Settings) -> Schedule | None:

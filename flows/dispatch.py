@@ -15,9 +15,9 @@ from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
 from prefect.client.schemas.responses import SetStateStatus
 from prefect.states import Cancelled, Crashed, Pending
 
+from downslope.config.settings import Settings
 from downslope.flows import tether
-from downslope.history.folder import is_running
-from downslope.settings import Settings
+from downslope.runs.folder import is_running
 
 
 @dataclass

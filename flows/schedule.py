@@ -11,11 +11,11 @@ from prefect import get_client
 from prefect.exceptions import ObjectNotFound, PrefectException
 from prefect.settings import get_current_settings
 
+from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.flows.deployments import deploy, next_times
 from downslope.flows.dispatch import Dispatcher
 from downslope.flows.server import Server, connected, secret_file
-from downslope.settings import Settings
 
 Say = Callable[[str], None]
 _FAULTS = (httpx.HTTPError, PrefectException)

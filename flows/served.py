@@ -13,8 +13,8 @@ from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
 
 from downslope.flows.server import connected
-from downslope.history.folder import default_name
-from downslope.tasks.stage import Watcher, watcher
+from downslope.runs.folder import default_name
+from downslope.tasks.stage import RunContext, watcher
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,7 +23,7 @@ _PATIENCE = 15  # seconds
 
 class _ServedFlow(Flow[P, T]):
     def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
-        watching = watcher.get(Watcher())
+        watching = watcher.get(RunContext())
         token = watcher.set(watching)
         try:
             with connected() as server:

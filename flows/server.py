@@ -18,8 +18,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from downslope.errors import InputError
-from downslope.files import write_whole, writing
 from downslope.flows import tether
+from downslope.sources.files import write_whole, writing
 
 DEFAULT_PORT = 4200
 _START_SECONDS = 120

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Any
 
+from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.flows.server import own_server, users_server
-from downslope.settings import Settings
 
 _NEEDED_LATER = (
     "downslope.reporting.pictures",
@@ -44,10 +44,10 @@ def _run(settings: Settings, progress: Callable[[str, float | None], None]) -> d
     import httpx
 
     from downslope.flows.pipeline import regression
-    from downslope.tasks.stage import Watcher, watcher
+    from downslope.tasks.stage import RunContext, watcher
 
     progress("Starting Prefect", None)
-    watcher.set(watching := Watcher(progress))
+    watcher.set(watching := RunContext(progress))
     try:
         outcome = regression(settings, return_state=True).result(raise_on_failure=False)
     except Exception as error:

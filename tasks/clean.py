@@ -5,12 +5,12 @@ from prefect import get_run_logger
 from downslope import stages
 from downslope.scanning.planning import Draft
 from downslope.sources.source import Source
-from downslope.tasks.stage import Parcel, stage
+from downslope.tasks.stage import Opaque, stage
 
 
 @stage()
-def clean(job: Parcel[stages.Job], source: Parcel[Source]) -> Parcel[Draft]:
+def clean(job: Opaque[stages.Job], source: Opaque[Source]) -> Opaque[Draft]:
     """Proposes how each column is read, and the form of the model."""
     draft = stages.clean(job.content, source.content)
     get_run_logger().info("%d feature column(s); %d left out", len(draft.plan.features), len(draft.plan.ignored))
-    return Parcel(draft)
+    return Opaque(draft)

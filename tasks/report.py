@@ -7,17 +7,17 @@ from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
 from downslope import stages
-from downslope.history.folder import Record
-from downslope.history.review import Review
 from downslope.reporting.page import with_pictures_inline
-from downslope.tasks.stage import Parcel, Watcher, stage, watcher
+from downslope.runs.folder import Record
+from downslope.runs.review import Review
+from downslope.tasks.stage import Opaque, RunContext, stage, watcher
 
 
 @stage()
-def report(job: Parcel[stages.Job], review: Parcel[Review], pictures: Parcel[dict[str, bytes]]) -> Parcel[Record]:
+def report(job: Opaque[stages.Job], review: Opaque[Review], pictures: Opaque[dict[str, bytes]]) -> Opaque[Record]:
     """Publishes the run's folder, and attaches the report to the run."""
     published = stages.report(job.content, review.content, pictures.content)
-    watcher.get(Watcher()).results.append(published.result)
+    watcher.get(RunContext()).results.append(published.result)
     get_run_logger().info("Wrote %s", published.result["report"])
     key = "-".join(["report", *re.findall("[a-z0-9]+", review.content.name.lower())])
     try:
@@ -25,4 +25,4 @@ def report(job: Parcel[stages.Job], review: Parcel[Review], pictures: Parcel[dic
         create_markdown_artifact(with_pictures_inline(published.markdown, pictures.content), key)
     except httpx.HTTPError as error:
         get_run_logger().warning("The report is on disk, but could not be attached (%s)", type(error).__name__)
-    return Parcel(published.result)
+    return Opaque(published.result)

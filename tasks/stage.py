@@ -16,7 +16,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Parcel(Generic[T]):
+class Opaque(Generic[T]):
     """Prefect walks through dataclasses and lists in a task's arguments. It cannot see into a parcel, and unlike
     `quote` a parcel still draws the edge in the task graph."""
 
@@ -25,7 +25,7 @@ class Parcel(Generic[T]):
 
 
 @dataclass
-class Watcher:
+class RunContext:
     """Lets the caller of the flow follow it, without adding to its parameters."""
 
     progress: Progress = silent
@@ -33,7 +33,7 @@ class Watcher:
     results: list[dict[str, Any]] = field(default_factory=list)
 
 
-watcher: ContextVar[Watcher] = ContextVar("watcher")
+watcher: ContextVar[RunContext] = ContextVar("watcher")
 
 
 def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
@@ -46,7 +46,7 @@ def stage(retries: int = 0) -> Callable[[Callable[P, T]], Task[P, T]]:
     def declare(function: Callable[P, T]) -> Task[P, T]:
         @functools.wraps(function)
         def noted(*arguments: P.args, **keywords: P.kwargs) -> T:
-            watcher.get(Watcher()).tasks.add(function.__name__)
+            watcher.get(RunContext()).tasks.add(function.__name__)
             return function(*arguments, **keywords)
 
         return Task(

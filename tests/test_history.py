@@ -11,7 +11,7 @@ from processes import runs
 from tables import ROOT, cars, codes, with_fuel, write
 
 import downslope
-from downslope.jobs import read_jobs
+from downslope.config.jobs import read_jobs
 
 CARS = cars(200)
 

@@ -10,10 +10,10 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 from tables import cars, ols, plain, with_fuel
 
 from downslope import stages
+from downslope.config.settings import Settings
 from downslope.evaluation.assessment import assess
-from downslope.features.folds import row_hashes
-from downslope.features.moments import Moments
-from downslope.settings import Settings
+from downslope.scanning.folds import row_hashes
+from downslope.scanning.moments import Moments
 
 FRAME = with_fuel(cars(80))
 DESIGN = FRAME[["km", "age"]].assign(diesel=FRAME.fuel == "Diesel", hybrid=FRAME.fuel == "Hybrid").astype(float)

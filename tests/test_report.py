@@ -13,7 +13,7 @@ from PIL import Image
 from tables import cars, ols, plain, read_rows, with_fuel, write
 
 from downslope.reporting.markdown import table, text
-from downslope.words import figure, printable
+from downslope.wording import figure, printable
 
 FILES = {
     "report.md",

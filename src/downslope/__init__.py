@@ -7,9 +7,9 @@ from downslope.errors import DownslopeError, InputError, TrainingError
 from downslope.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from downslope.config.settings import Settings
     from downslope.pipeline import fit
     from downslope.prediction.model import Model, load_model
-    from downslope.settings import Settings
 
 __all__ = ["DownslopeError", "InputError", "Model", "Settings", "TrainingError", "__version__", "fit", "load_model"]
 

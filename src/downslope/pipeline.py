@@ -3,12 +3,12 @@
 from typing import Any
 
 from downslope import stages
+from downslope.config.settings import Settings, make_settings
 from downslope.errors import TrainingError
 from downslope.evaluation.assessment import assess
-from downslope.history.folder import Record
-from downslope.history.gates import failures
 from downslope.prediction.model import Model
-from downslope.settings import Settings, make_settings
+from downslope.runs.folder import Record
+from downslope.runs.gates import failures
 
 
 def fit(data: Any, target: str | None = None, **settings: Any) -> Model:

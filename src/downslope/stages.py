@@ -9,18 +9,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from downslope.config.settings import Settings, differing
 from downslope.descent import training
 from downslope.descent.training import Fit
 from downslope.errors import DownslopeError, InputError
 from downslope.evaluation.assessment import assess
-from downslope.files import scratch_folder
-from downslope.history.folder import JobFolder, claim_folder
-from downslope.history.review import Review, review
 from downslope.prediction.model import Model
+from downslope.runs.folder import JobFolder, claim_folder
+from downslope.runs.review import Review, review
 from downslope.scanning import workers
 from downslope.scanning.cache import cache_folder
 from downslope.scanning.planning import Draft, Scanned, confirm_plan, draft_plan
-from downslope.settings import Settings, differing
+from downslope.sources.files import scratch_folder
 from downslope.sources.source import Source, open_source
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def scale(job: Job, draft: Draft) -> Scanned:
     settings = job.settings
     cache = None if settings.no_cache or job.folder is None else cache_folder()
     source = draft.planner.source
-    reader_bytes = max(file.contents.reader_bytes for file in source.files)
+    reader_bytes = max(file.metadata.reader_bytes for file in source.files)
     with workers.cluster(settings.dask) if settings.dask else workers.threads(reader_bytes) as running:
         return confirm_plan(draft, running, cache, lambda share: job.progress("Scanning", share))
 

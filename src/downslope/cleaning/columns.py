@@ -10,18 +10,18 @@ import pyarrow.compute as pc
 from pydantic import Field, model_validator
 
 from downslope.arrays import Floats, Integers, Mask, as_floats, as_text, distinct, flat, is_number
-from downslope.cleaning.dates import read_dates
-from downslope.cleaning.levels import YES_NO, Labels, embedded_number, level_keys
-from downslope.cleaning.number_grammar import Reading
-from downslope.cleaning.number_text import read_numbers
 from downslope.cleaning.profile import Profile
-from downslope.frozen import Frozen
-from downslope.units import conversion
+from downslope.cleaning.values.dates import read_dates
+from downslope.cleaning.values.levels import YES_NO, Labels, embedded_number, level_keys
+from downslope.cleaning.values.number_grammar import Reading
+from downslope.cleaning.values.number_text import read_numbers
+from downslope.cleaning.values.units import conversion
+from downslope.config.frozen import FrozenModel
 
 BARE = "unit: "  # the form of a number with no currency and no suffix
 
 
-class Number(Frozen):
+class Number(FrozenModel):
     """A column of numbers or dates, or the numbers that one unit or suffix gives within a column."""
 
     kind: Literal["number"] = "number"
@@ -105,13 +105,13 @@ def split_unit(currency: str, suffix: str, multipliers: dict[str, float]) -> tup
     return f"{currency} {suffix}".strip(), 1.0
 
 
-class Level(Frozen):
+class Level(FrozenModel):
     key: str
     label: str
     rows: int = Field(ge=0)
 
 
-class Category(Frozen):
+class Category(FrozenModel):
     """A column of text or codes. A row's code is the place of its level, or `other`, or `unseen`."""
 
     kind: Literal["category"] = "category"

@@ -8,7 +8,7 @@ from typing import Literal
 
 from downslope.cleaning.columns import BARE, split_unit
 from downslope.cleaning.profile import Profile, looks_like_code
-from downslope.units import LETTER_MULTIPLIERS, conversion, is_currency, is_known, unit_in_name
+from downslope.cleaning.values.units import LETTER_MULTIPLIERS, conversion, is_currency, is_known, unit_in_name
 
 Mark = Literal["point", "comma"]
 _OTHER: dict[Mark, Mark] = {"point": "comma", "comma": "point"}

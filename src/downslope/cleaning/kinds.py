@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from downslope.arrays import Floats, as_floats, as_mask, as_text, flat, is_moment, is_number, text_bytes
 from downslope.cleaning.columns import Number
 from downslope.cleaning.conventions import form_unit
-from downslope.cleaning.dates import look_dated
-from downslope.cleaning.number_grammar import GAP
 from downslope.cleaning.profile import Profile
+from downslope.cleaning.values.dates import look_dated
+from downslope.cleaning.values.number_grammar import GAP
+from downslope.cleaning.values.units import LETTER_MULTIPLIERS, is_known, unit_in_name
 from downslope.sources.header import is_unnamed
-from downslope.units import LETTER_MULTIPLIERS, is_known, unit_in_name
 
 Kind = Literal["number", "date", "category", "identifier"]
 LOOKED_AT = 2_000

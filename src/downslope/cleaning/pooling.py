@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 import pyarrow as pa
 
 from downslope.cleaning.columns import Category, Level, Number
-from downslope.cleaning.levels import YES_NO, level_keys
 from downslope.cleaning.profile import Profile
+from downslope.cleaning.values.levels import YES_NO, level_keys
 
 MANY_LEVELS = 20  # beyond this, a column is also searched for words and embedded numbers
 OPEN_POOL_ROWS = 30  # a pool this large stands for rare levels in general, seen or not
@@ -29,11 +29,11 @@ def with_levels(
     """The reference is the commonest level; but an `earlier` run's stays, so that θ stays comparable."""
     if len(profile.texts) <= 4 * len(YES_NO):
         seen = set(level_keys(pa.array(list(profile.texts), pa.string())).to_pylist()) - {""}
-        column = column.but(
+        column = column.replace(
             yes_no=seen <= YES_NO.keys() and len({YES_NO[key] for key in seen}) == 2 and seen != {"0", "1"}
         )
     else:
-        column = column.but(yes_no=False)
+        column = column.replace(yes_no=False)
     written = spellings(column, profile)
     counts = {key: ways.total() for key, ways in written.items()}
     ranked = sorted(counts, key=lambda key: (-counts[key], key))
@@ -47,7 +47,7 @@ def with_levels(
     reference = next((key for key in ("no" if column.yes_no else earlier, *kept) if key in kept), None)
     other_rows = profile.rows - sum(counts[key] for key in kept)
     pooled = sorted(counts.keys() - set(kept))
-    return column.but(
+    return column.replace(
         levels=tuple(
             Level(key=key, label=_label(key, written[key], column.yes_no), rows=counts[key]) for key in sorted(kept)
         ),

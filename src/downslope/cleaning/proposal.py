@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from downslope.arrays import is_moment, is_number
 from downslope.cleaning.columns import BARE, Category, Number
 from downslope.cleaning.kinds import Kind, decide_kind, spread_cells
-from downslope.cleaning.plan import Plan
 from downslope.cleaning.profile import Profile
+from downslope.cleaning.schema import Schema
+from downslope.config.settings import Settings, parse_numbers
 from downslope.errors import InputError, suggestion
-from downslope.settings import Settings, parse_numbers
 from downslope.sources.header import name_key
 from downslope.sources.source import Source
 
@@ -68,14 +68,14 @@ def _target(source: Source, settings: Settings) -> str:
         raise InputError(f'{source.label} has no column "{settings.target}".{near} {listed}{source.advice}')
     target = source.column(settings.target or "")
     for file in source.files:
-        if name_key(target) not in map(name_key, file.contents.names):
+        if name_key(target) not in map(name_key, file.metadata.names):
             raise InputError(
                 f'{file.label} has no column "{target}", which other files have. Rename it there, or move the file.'
             )
     return target
 
 
-def propose(source: Source, roles: Roles, table: pa.Table) -> Plan:
+def propose(source: Source, roles: Roles, table: pa.Table) -> Schema:
     """The plan for the rows in `table`, with every column read in the default way."""
     columns: dict[str, Number | Category] = {}
     ignored = {}
@@ -93,7 +93,7 @@ def propose(source: Source, roles: Roles, table: pa.Table) -> Plan:
         ignored[group.name] = "its groups are held out whole, so it cannot help to predict them"
     if is_moment(table[roles.target].type):
         raise InputError(f'{source.label}: the target "{roles.target}" holds dates. Choose a column of numbers.')
-    return Plan(
+    return Schema(
         target=Number(name=roles.target, source=roles.target),
         features=tuple(columns[name] for name in roles.candidates if name not in ignored),
         weights=Number(name=roles.weights, source=roles.weights) if roles.weights else None,
@@ -124,8 +124,8 @@ def first_look(table: pa.Table) -> dict[str, Profile]:
 
 
 def has_semicolons(source: Source) -> bool:
-    return any(file.contents.separator == ";" for file in source.files) and not any(
-        piece.swaps_marks for piece in source.pieces
+    return any(file.metadata.separator == ";" for file in source.files) and not any(
+        partition.swaps_marks for partition in source.partitions
     )
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from downslope import limits
 from downslope.cleaning.columns import Category, Number
 from downslope.cleaning.conventions import (
     Habits,
@@ -20,15 +19,16 @@ from downslope.cleaning.conventions import (
     units_seen,
 )
 from downslope.cleaning.kinds import decide_kind, spread_cells
-from downslope.cleaning.plan import Plan
 from downslope.cleaning.pooling import MANY_LEVELS, embedded_numbers, with_levels
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.proposal import Roles, first_look, has_semicolons, is_plain, new_column, propose
+from downslope.cleaning.schema import Schema
+from downslope.cleaning.values.units import conversion
+from downslope.config import limits
+from downslope.config.settings import Settings
 from downslope.errors import InputError
-from downslope.settings import Settings
 from downslope.sources.header import name_key
 from downslope.sources.source import Source
-from downslope.units import conversion
 
 _APART_ROWS = 5  # a second unit needs this many rows to get a term of its own
 
@@ -45,7 +45,7 @@ class Planner:
     references: Mapping[str, str | None]  # the reference levels of the job's last run
 
     @classmethod
-    def of(cls, source: Source, settings: Settings, roles: Roles, earlier: Plan | None) -> "Planner":
+    def of(cls, source: Source, settings: Settings, roles: Roles, earlier: Schema | None) -> "Planner":
         table = source.sample_table()
         looks = first_look(table)
         plain = frozenset(name for name in looks if is_plain(looks[name], table[name], has_semicolons(source)))
@@ -59,7 +59,7 @@ class Planner:
         seen.proofs["point"] += sum(bool(self.looks[name].forms["point"]) for name in self.plain & profiles.keys())
         return seen
 
-    def with_kinds(self, plan: Plan | None, table: pa.Table, profiles: Mapping[str, Profile]) -> Plan:
+    def with_kinds(self, plan: Schema | None, table: pa.Table, profiles: Mapping[str, Profile]) -> Schema:
         """The plan with each column of the kind that `table` shows. What is known of an unchanged column is kept."""
         fresh = propose(self.source, self.roles, table)
         known = plan.columns if plan else {}
@@ -72,12 +72,12 @@ class Planner:
                 column = known[name]
                 same.add(name)
             if isinstance(column, Number):
-                column = column.but(
+                column = column.replace(
                     plain=name in self.plain and not column.date_order and (column.plain or name not in same)
                 )
             columns[name] = column
         parts = [column for column in (plan.features if plan else ()) if column.source in same - {column.name}]
-        return _rebuilt(fresh, columns, parts).but(totals=plan.totals if plan else ())
+        return _rebuilt(fresh, columns, parts).replace(totals=plan.totals if plan else ())
 
     def _sparse(
         self, column: Number | Category, old: Number | Category | None, cells: pa.Array, profile: Profile
@@ -89,7 +89,7 @@ class Planner:
             return old
         return new_column(old.name, decide_kind(old.name, pa.array(list(profile.texts)), self.source.headed, True))
 
-    def revised(self, plan: Plan, profiles: Mapping[str, Profile], partial: bool) -> Plan:
+    def revised(self, plan: Schema, profiles: Mapping[str, Profile], partial: bool) -> Schema:
         """`partial` says that the profiles are of a sample, so that a level seen once is probably common enough."""
         habits = self.habits(profiles)
         many = sum(len(profiles[c.name].texts) > MANY_LEVELS for c in plan.features if isinstance(c, Category))
@@ -112,7 +112,7 @@ class Planner:
             columns[name] = column
             for part in found if name in self.roles.candidates and name not in plan.ignored else ():
                 if isinstance(old := known.get(part.name), Number) and old.source == name:
-                    part = _measured(part.but(anchor=old.anchor), profiles[part.name])
+                    part = _measured(part.replace(anchor=old.anchor), profiles[part.name])
                 if part.name not in self.source.names:
                     parts.append(part)
         return _rebuilt(plan, columns, parts)
@@ -120,12 +120,12 @@ class Planner:
     def _read_as(self, column: Number, profile: Profile, habits: Habits) -> Number:
         settings = self.settings
         if column.date_order:
-            return column.but(date_order=settings.date_order or date_order(profile, habits))
+            return column.replace(date_order=settings.date_order or date_order(profile, habits))
         mark = settings.decimal or decimal_mark(profile, habits)[0]
         multipliers = letter_multipliers(profile)
         stated = self.source.units.get(name_key(column.name), "")
         codes = () if settings.keep_codes else gap_codes(profile, habits.codes)
-        return column.but(
+        return column.replace(
             decimal=mark,
             plain=column.plain and mark == "point",
             multipliers=multipliers,
@@ -138,11 +138,11 @@ def _kind(column: Number | Category) -> str:
     return "date" if isinstance(column, Number) and column.date_order else column.kind
 
 
-def _rebuilt(plan: Plan, columns: Mapping[str, Number | Category], parts: list[Any]) -> Plan:
+def _rebuilt(plan: Schema, columns: Mapping[str, Number | Category], parts: list[Any]) -> Schema:
     """The plan with these columns in their roles, each followed by the parts that come from it."""
     whole = [columns[column.name] for column in plan.features if column.name == column.source]
     features = [each for column in whole for each in (column, *(part for part in parts if part.source == column.name))]
-    return plan.but(
+    return plan.replace(
         target=columns[plan.target.name],
         features=tuple(features),
         weights=plan.weights and columns[plan.weights.name],
@@ -151,9 +151,9 @@ def _rebuilt(plan: Plan, columns: Mapping[str, Number | Category], parts: list[A
 
 
 def _measured(column: Number, profile: Profile) -> Number:
-    counted = column.but(gaps=profile.gaps, rows=profile.rows)
+    counted = column.replace(gaps=profile.gaps, rows=profile.rows)
     if profile.gaps == profile.rows:
-        return counted.but(low=0.0, high=0.0, fill=0.0)
+        return counted.replace(low=0.0, high=0.0, fill=0.0)
     size = max(-profile.low, profile.high)
     if size and not 1 / limits.MAGNITUDE <= size <= limits.MAGNITUDE:
         raise InputError(
@@ -162,7 +162,7 @@ def _measured(column: Number, profile: Profile) -> Number:
         )
     mean = float(np.clip(profile.total / (profile.rows - profile.gaps), profile.low, profile.high))
     kept = column.anchor is not None and profile.low <= column.anchor <= profile.high
-    return counted.but(low=profile.low, high=profile.high, fill=mean, anchor=column.anchor if kept else mean)
+    return counted.replace(low=profile.low, high=profile.high, fill=mean, anchor=column.anchor if kept else mean)
 
 
 def _other_units(column: Number, profile: Profile) -> list[Number]:

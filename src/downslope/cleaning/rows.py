@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from downslope.arrays import Integers, Mask, as_mask, as_text, distinct
 from downslope.cleaning.columns import Category, Number, Values, numbers
-from downslope.cleaning.plan import Plan
 from downslope.cleaning.profile import Profile
+from downslope.cleaning.schema import Schema
 from downslope.cleaning.summaries import other_table, summary_rows
 from downslope.sources.header import name_key
-from downslope.sources.partition import Block
+from downslope.sources.partition import Batch
 
 NO_TARGET = "the target is blank"
 BAD_TARGET = "the target is not a usable number"
@@ -42,7 +42,7 @@ def read_columns(table: pa.Table, columns: dict[str, Number | Category], profile
     return {name: column.read(table[column.source], profiles[name]) for name, column in columns.items()}
 
 
-def sift(block: Block, plan: Plan, profiles: Profiles, keep_totals: bool) -> Sifted:
+def sift(block: Batch, plan: Schema, profiles: Profiles, keep_totals: bool) -> Sifted:
     table = block.table
     values = read_columns(table, plan.columns, profiles)
     target = numbers(values, plan.target.name)
@@ -76,7 +76,7 @@ def _why_no_target(table: pa.Table, target: Number, absent: Mask) -> dict[str, M
         if empty.any():
             empty &= as_mask(pc.equal(pc.utf8_trim_whitespace(as_text(cells)), ""))
     header = np.array([name_key(text.lstrip("\ufeff")) == name_key(target.name) for text in texts.to_pylist()])[which]
-    coded = np.isin(target.but(codes=()).read(rows[target.name], Profile()), target.codes)
+    coded = np.isin(target.replace(codes=()).read(rows[target.name], Profile()), target.codes)
     reasons = {EMPTY: empty, NO_TARGET: blank, REPEATED_HEADER: header, CODED_TARGET: coded}
     faults = {}
     for reason, found in reasons.items():

@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 
 from downslope.arrays import Floats, Integers, Mask, as_mask, as_text, flat, is_moment, is_number
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers
-from downslope.cleaning.plan import Plan
+from downslope.cleaning.schema import Schema
 from downslope.sources.header import is_figure, name_key
-from downslope.sources.partition import Block
+from downslope.sources.partition import Batch
 
 _CLOSING_ROWS = 8
 _FOOTER_ROWS = 20
@@ -18,7 +18,7 @@ _ALONE = rf"(?i)^\s*(?:{_TOTAL}|average|avg|mean|median)\s*(?:[:(].*)?$|{_SURE}"
 _WITHIN = rf"{_ALONE}|^\s*(?:{_TOTAL}|average|avg|mean|median|min|max|count|all|overall)\b|\b(?:{_TOTAL})\s*:?\s*$"
 
 
-def summary_rows(block: Block, plan: Plan, values: Values) -> Mask:
+def summary_rows(block: Batch, plan: Schema, values: Values) -> Mask:
     """Rows labelled as totals or proven to be sums, and what follows one at the foot of the table."""
     target = numbers(values, plan.target.name)
     found = np.zeros(len(target), bool)
@@ -35,7 +35,7 @@ def summary_rows(block: Block, plan: Plan, values: Values) -> Mask:
     return found | _footers(block, plan, values, closing)
 
 
-def _subtotal_among_data(place: int, block: Block, found: Mask) -> bool:
+def _subtotal_among_data(place: int, block: Batch, found: Mask) -> bool:
     """A table of groups, each with its total, may well have data after one of them."""
     earlier = np.flatnonzero(found[:place])
     first = as_text(block.table.column(0).slice(place, 1))
@@ -47,7 +47,7 @@ def _subtotal_among_data(place: int, block: Block, found: Mask) -> bool:
 
 
 def _labelled(
-    name: str, cells: pa.Array, among: Integers | None, closing: Integers, plan: Plan, values: Values
+    name: str, cells: pa.Array, among: Integers | None, closing: Integers, plan: Schema, values: Values
 ) -> Integers:
     """A company may be called Total, and a film Total Recall, so a label needs some other sign too."""
     texts = as_text(cells if among is None else cells.take(among))
@@ -91,7 +91,7 @@ def _close(values: Floats, sums: Floats | float) -> Mask:
     return np.asarray(np.isclose(values, sums, rtol=1e-5, atol=0) & (values != 0))
 
 
-def _footers(block: Block, plan: Plan, values: Values, closing: Integers) -> Mask:
+def _footers(block: Batch, plan: Schema, values: Values, closing: Integers) -> Mask:
     """Last rows such as "Number of records,,40": words where the first number belongs, and no feature at all."""
     found = np.zeros(len(block.table), bool)
     features = [column.name for column in plan.features if isinstance(column, Number) and column.part == "all"]
@@ -104,7 +104,7 @@ def _footers(block: Block, plan: Plan, values: Values, closing: Integers) -> Mas
     return found
 
 
-def other_table(block: Block, plan: Plan, unread: Integers) -> tuple[Mask, Mask]:
+def other_table(block: Batch, plan: Schema, unread: Integers) -> tuple[Mask, Mask]:
     """Among the rows whose target is text: the header of another table. A short one at the foot is set aside
     with its rows, which come first; any other, or our own names in another order, comes second."""
     footer, header = np.zeros((2, len(block.table)), bool)

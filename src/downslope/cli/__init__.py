@@ -11,7 +11,7 @@ from importlib import import_module
 
 from downslope.cli.arguments import make_parser
 from downslope.errors import DownslopeError
-from downslope.words import printable
+from downslope.wording import printable
 
 
 def main(words: Sequence[str] | None = None) -> int:

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 import shtab
 
+from downslope.config.settings import GROUPS, Settings, option
 from downslope.errors import suggestion
-from downslope.settings import GROUPS, Settings, option
 from downslope.version import VERSION
 
 _ALL = list(Settings.model_fields)[1:]

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from downslope import stages
+from downslope.config.jobs import find_jobs
+from downslope.config.settings import Settings, parse_numbers
 from downslope.descent.losses import FORMULAS
 from downslope.descent.problem import pose
 from downslope.errors import InputError
 from downslope.evaluation.guesses import Guesses, try_guesses
-from downslope.files import write_whole, writing
-from downslope.history.folder import default_name
-from downslope.jobs import find_jobs
-from downslope.settings import Settings, parse_numbers
-from downslope.words import clipped, count, figure, short
+from downslope.runs.folder import default_name
+from downslope.sources.files import write_whole, writing
+from downslope.wording import clipped, count, figure, short
 
 _ROWS = 8
 _COLUMNS = 4

@@ -5,7 +5,7 @@ from typing import Any
 
 from downslope.prediction.export import export
 from downslope.prediction.model import load_model
-from downslope.words import printable
+from downslope.wording import printable
 
 
 def main(options: dict[str, Any]) -> int:

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from downslope import stages
-from downslope.addresses import shown
 from downslope.cleaning.columns import Category
-from downslope.cleaning.plan import Plan
+from downslope.cleaning.schema import Schema
+from downslope.config.addresses import shown
+from downslope.config.jobs import JOBS_FILE
+from downslope.config.settings import Settings, make_settings
 from downslope.errors import InputError
-from downslope.files import write_whole, writing
-from downslope.history.folder import default_name
-from downslope.jobs import JOBS_FILE
-from downslope.settings import Settings, make_settings
+from downslope.runs.folder import default_name
+from downslope.sources.files import write_whole, writing
 from downslope.version import FORMAT
-from downslope.words import printable
+from downslope.wording import printable
 
 _SUGGESTIONS: dict[str, dict[str, Any]] = {
     "The model": {"exclude": [], "form": "plain"},
@@ -69,7 +69,7 @@ def _toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _jobs_file(name: str, settings: Settings, plan: Plan) -> str:
+def _jobs_file(name: str, settings: Settings, plan: Schema) -> str:
     given = {"source": settings.source, "target": plan.target.name}
     given |= {key: value for key, value in settings.given().items() if key not in ("name", "target")}
     lines = [

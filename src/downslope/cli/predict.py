@@ -7,13 +7,13 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from downslope.csv_text import csv_header, csv_rows
+from downslope.config.settings import make_settings
 from downslope.errors import InputError, suggestion
-from downslope.files import replacing, scratch_folder
 from downslope.prediction.model import Model, load_model
 from downslope.prediction.new_rows import Predictor, joined, needed_names
 from downslope.scanning.workers import threads
-from downslope.settings import make_settings
+from downslope.sources.csv_text import csv_header, csv_rows
+from downslope.sources.files import replacing, scratch_folder
 from downslope.sources.header import name_key
 from downslope.sources.source import open_source
 
@@ -42,7 +42,7 @@ def main(options: dict[str, Any]) -> int:
 def _write(predictor: Predictor, stream: IO[bytes]) -> None:
     empty = predictor.source.sample_table().slice(0, 0)
     stream.write(csv_header(joined(empty, predictor.outputs(empty))))
-    calls = ((block,) for block in predictor.blocks())
+    calls = ((block,) for block in predictor.batches())
     with threads() as workers:
         for text in workers.map(lambda block: csv_rows(joined(*predictor.priced(block))), calls):
             stream.write(text)

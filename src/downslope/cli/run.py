@@ -11,9 +11,9 @@ from typing import Any
 
 from downslope.cli import tell_failure
 from downslope.cli.progress import showing_progress
+from downslope.config.jobs import find_jobs
 from downslope.errors import TrainingError
-from downslope.jobs import find_jobs
-from downslope.words import count, printable
+from downslope.wording import count, printable
 
 _SHOWN_FINDINGS = 3
 

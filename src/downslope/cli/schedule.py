@@ -3,12 +3,12 @@
 from typing import Any
 
 from downslope.cli import tell_failure
+from downslope.config.jobs import anchored, find_jobs
+from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.flows.server import DEFAULT_PORT, Server, free_port, users_server
 from downslope.flows.tracking import quieten_prefect
-from downslope.jobs import anchored, find_jobs
-from downslope.settings import Settings
-from downslope.words import printable
+from downslope.wording import printable
 
 
 def main(options: dict[str, Any]) -> int:

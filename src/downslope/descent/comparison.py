@@ -3,9 +3,9 @@
 import numpy as np
 
 from downslope.arrays import Floats
+from downslope.config.settings import Optimizer
 from downslope.descent.course import STOCHASTIC, Course
 from downslope.descent.history import History
-from downslope.settings import Optimizer
 
 _ITERATIONS = 200
 _OPTIMIZERS: list[Optimizer] = ["batch", "momentum", "adam", "minibatch", "sgd"]

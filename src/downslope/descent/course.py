@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from downslope.arrays import Floats
+from downslope.config.settings import Optimizer, Settings, parse_numbers
 from downslope.descent.history import Goal
 from downslope.descent.losses import Loss, cost_factor, robust_spread
 from downslope.descent.objectives import Objective, Quadratic, RowCost, RowStore, store_rows
@@ -17,7 +18,6 @@ from downslope.descent.problem import Problem
 from downslope.descent.space import Line, Space
 from downslope.descent.whitened import robust_minimum
 from downslope.errors import InputError
-from downslope.settings import Optimizer, Settings, parse_numbers
 
 STOCHASTIC = ("minibatch", "sgd")
 _MOST_ITERATIONS = 500_000

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from downslope.arrays import Floats
-from downslope.settings import Cost
+from downslope.config.settings import Cost
 
 FORMULAS: dict[Cost, str] = {
     "half-mse": "Σe²/2m",

@@ -88,7 +88,7 @@ class RowStore:
             self._spilled.append((self._file.tell(), matrix.shape))
             self._file.writelines(np.ascontiguousarray(part).data for part in (matrix, target, weights))
 
-    def blocks(self, shuffle: np.random.Generator | None = None) -> Iterator[RowBlock]:
+    def batches(self, shuffle: np.random.Generator | None = None) -> Iterator[RowBlock]:
         count = len(self._held) + len(self._spilled)
         for place in shuffle.permutation(count) if shuffle else range(count):
             if place < len(self._held):
@@ -118,11 +118,11 @@ class RowCost:
         self.rows, self.loss, self.curvature = rows, loss, curvature
 
     def cost(self, point: Floats) -> float:
-        return sum(float(w @ self.loss.value(z @ point - y)) for z, y, w in self.rows.blocks()) / self.rows.count
+        return sum(float(w @ self.loss.value(z @ point - y)) for z, y, w in self.rows.batches()) / self.rows.count
 
     def gradient(self, point: Floats) -> Floats:
         total = np.zeros(len(point))
-        for z, y, w in self.rows.blocks():
+        for z, y, w in self.rows.batches():
             total += (w * self.loss.slope(z @ point - y)) @ z
         return total / self.rows.count
 

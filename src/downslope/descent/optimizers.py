@@ -82,7 +82,7 @@ class Stochastic:
         step = self._step if stride == self.size else self._single_steps
         for epoch in itertools.count():
             total = np.zeros(len(point))
-            for matrix, target, weights in self.rows.blocks(shuffle):
+            for matrix, target, weights in self.rows.batches(shuffle):
                 order = shuffle.permutation(len(target))
                 z, y, w = matrix[order], target[order], weights[order]
                 for start in range(0, len(y), stride):

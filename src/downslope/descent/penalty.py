@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from downslope.arrays import Floats
+from downslope.config.settings import Settings
 from downslope.descent.problem import Problem
 from downslope.descent.space import Line
-from downslope.features.moments import Moments, merged
 from downslope.features.terms import is_indicator
-from downslope.settings import Settings
+from downslope.scanning.moments import Moments, merged
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from downslope.arrays import Floats
 from downslope.cleaning.columns import Number
 from downslope.errors import InputError
 from downslope.features.form import without_references
-from downslope.features.moments import Moments, merged
 from downslope.features.terms import Design, Factor, Term, is_straight, term_names
+from downslope.scanning.moments import Moments, merged
 from downslope.scanning.planning import Scanned
 from downslope.scanning.scan import Scan, used_rows
 
@@ -64,7 +64,7 @@ class Problem:
         return self.products(moments) / spread[:, None] / spread
 
     def rows(self) -> Iterator[Design]:
-        return iter([self.sample]) if self.scanned.complete else used_rows(self.scanned.source.pieces, self.scan)
+        return iter([self.sample]) if self.scanned.complete else used_rows(self.scanned.source.partitions, self.scan)
 
     def only(self, places: Sequence[int]) -> "Problem":
         return replace(
@@ -83,11 +83,11 @@ def pose(scanned: Scanned) -> Problem:
         value, flag = (Factor(column=column.name),), (Factor(column=column.name, kind="missing"),)
         if isinstance(column, Number) and column.flagged and (anchor := column.anchor) is not None:
             if column.name in bent:
-                column = column.but(fill=anchor)
+                column = column.replace(fill=anchor)
             elif value in places and flag in places:
                 moves.append((places[value], places[flag], column.fill - anchor))
         features.append(column)
-    plan = plan.but(features=tuple(features))
+    plan = plan.replace(features=tuple(features))
     folds = tuple(fold.shifted(moves) for fold in scanned.tally.folds)
     problem = Problem(scanned, replace(scan, plan=plan), tuple(terms), folds).only(
         without_references(plan, terms, scanned.form.intercept)

@@ -6,10 +6,10 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Number
+from downslope.config.settings import Scale
 from downslope.descent.conditioning import back_solve
 from downslope.descent.problem import Problem
 from downslope.features.terms import Design, Term, is_indicator, is_straight
-from downslope.settings import Scale
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from downslope.arrays import Floats
+from downslope.config.settings import Optimizer, Settings
 from downslope.descent.comparison import compare_descents
 from downslope.descent.conditioning import Basis, find_basis, needs_rows
 from downslope.descent.course import Course, Method
@@ -16,8 +17,7 @@ from downslope.descent.space import Line, make_space
 from downslope.errors import InputError, TrainingError
 from downslope.features.terms import is_straight
 from downslope.scanning.planning import Scanned
-from downslope.settings import Optimizer, Settings
-from downslope.words import count
+from downslope.wording import count
 
 _NEAR_ENOUGH = 1e-6  # for a run held to a number of iterations
 

@@ -61,7 +61,7 @@ def _exact_gradient(problem: Problem, line: Line) -> tuple[Floats, float]:
 
 def _exact_term(design: Design, term: Term) -> Pair:
     """Powers rounded to doubles would cap a polynomial such as NIST's Filip near eight digits."""
-    first, *rest = (pair(design.factor(factor.but(power=1))) for factor in term for _ in range(factor.power))
+    first, *rest = (pair(design.factor(factor.replace(power=1))) for factor in term for _ in range(factor.power))
     for other in rest:
         first = times(first, other)
     return first
@@ -80,7 +80,7 @@ def robust_steps(rows: RowStore, loss: Loss, point: Floats, spread: float) -> It
         cost = smooth.cost(point)
         for _ in range(200):
             gradient, bowl = np.zeros(len(point)), np.zeros((len(point), len(point)))
-            for z, y, w in rows.blocks():
+            for z, y, w in rows.batches():
                 errors = z @ point - y
                 gradient += (w * smooth.loss.slope(errors)) @ z
                 bent = z * np.sqrt(w * smooth.loss.bend(errors))[:, None]

@@ -7,7 +7,7 @@ import numpy as np
 from downslope.cleaning.columns import numbers
 from downslope.descent.training import Fit
 from downslope.evaluation.data_findings import data_findings
-from downslope.evaluation.finding import Finding, worst_first
+from downslope.evaluation.findings.finding import Finding, worst_first
 from downslope.evaluation.fit_findings import Residuals, fit_findings
 from downslope.evaluation.inference import Inference, infer
 from downslope.evaluation.leaks import find_leaks
@@ -55,7 +55,7 @@ def assess(fit: Fit) -> Assessment:
         ]
     )
     errors = inference.errors[1:].tolist() if inference else [None] * len(problem.terms)
-    model = model.but(
+    model = model.replace(
         interval=prediction_interval(fit, model, validation, inference is not None),
         standard_errors=dict(zip(problem.names, errors, strict=True)),
         validation={"r2": validation.r2, "mae": validation.mae, "rmse": validation.rmse},

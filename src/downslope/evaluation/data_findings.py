@@ -6,15 +6,15 @@ import numpy as np
 
 from downslope.cleaning.columns import Number, numbers
 from downslope.cleaning.conventions import decimal_mark
-from downslope.cleaning.dates import as_date
 from downslope.cleaning.rows import CODED_TARGET, DUPLICATE, RAGGED
-from downslope.evaluation.finding import Finding, typed
+from downslope.cleaning.values.dates import as_date
+from downslope.config.settings import Settings
+from downslope.evaluation.findings.finding import Finding, typed
 from downslope.features.candidates import fences
-from downslope.features.folds import row_hashes
+from downslope.scanning.folds import row_hashes
 from downslope.scanning.planning import Scanned
 from downslope.scanning.refusals import ambiguous_date
-from downslope.settings import Settings
-from downslope.words import count, listed, percent, short, verb
+from downslope.wording import count, listed, percent, short, verb
 
 
 def data_findings(scanned: Scanned, settings: Settings) -> Iterator[Finding]:

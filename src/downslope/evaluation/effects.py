@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, numbers, take
-from downslope.cleaning.dates import as_date
-from downslope.cleaning.levels import Labels
+from downslope.cleaning.values.dates import as_date
+from downslope.cleaning.values.levels import Labels
 from downslope.descent.training import Fit
 from downslope.evaluation.inference import Inference
 from downslope.features.form import round_within
 from downslope.features.terms import Design, is_level, is_straight
-from downslope.words import short
+from downslope.wording import short
 
 STRONGEST = 12
 _ROWS = 500
@@ -111,7 +111,7 @@ def _of_number(probe: _Probe, column: Number, strength: float) -> Effect | None:
     low, high = next((span for span in spans if span[0] < span[1]), present[[0, -1]].tolist())
     show, unit = (as_date, "") if column.date_order else (short, f" {column.unit}" if column.unit else "")
     bar = sentence = probe.change(f"{show(high)}{unit} rather than {show(low)}", probe.at(high) - probe.at(low))
-    if all(is_straight(tuple(factor.but(cap=None) for factor in term)) for term in valued):
+    if all(is_straight(tuple(factor.replace(cap=None) for factor in term)) for term in valued):
         step = 1.0 if column.date_order else 10.0 ** math.floor(math.log10(high - low))
         words = "each year later" if column.date_order else f"each {short(step)}{unit} more"
         return Effect(column.name, strength, probe.change(words, probe.at(low + step) - probe.at(low)), (bar,), None)

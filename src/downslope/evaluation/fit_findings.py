@@ -9,11 +9,11 @@ from downslope.arrays import Floats
 from downslope.cleaning.columns import numbers
 from downslope.descent.losses import robust_spread
 from downslope.descent.training import Fit
-from downslope.evaluation.finding import Finding, typed
+from downslope.evaluation.findings.finding import Finding, typed
 from downslope.evaluation.inference import Inference
 from downslope.evaluation.validation import Validation
 from downslope.features.terms import is_straight, term_names
-from downslope.words import count, figure, listed, percent, verb
+from downslope.wording import count, figure, listed, percent, verb
 
 
 @dataclass(frozen=True)

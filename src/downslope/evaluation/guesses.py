@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from downslope.arrays import Floats
+from downslope.config.settings import Settings
 from downslope.descent.losses import Loss, cost_factor
 from downslope.descent.problem import Problem
 from downslope.errors import InputError
-from downslope.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Number, numbers
 from downslope.descent.training import Fit
-from downslope.evaluation.finding import Finding, typed
-from downslope.words import listed, percent
+from downslope.evaluation.findings.finding import Finding, typed
+from downslope.wording import listed, percent
 
 _MOST_PARTS = 4
 _MISS = 5e-5  # of the target's variance; rounding leaves this much

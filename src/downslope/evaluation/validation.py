@@ -14,9 +14,9 @@ from downslope.descent.space import Line
 from downslope.descent.training import Fit
 from downslope.descent.whitened import robust_minimum
 from downslope.features.bank import smearing
-from downslope.features.folds import row_hashes
 from downslope.features.terms import Design
 from downslope.prediction.equation import Equation, Interval
+from downslope.scanning.folds import row_hashes
 
 _EMPIRICAL_ROWS = 200  # with fewer, the tails of the errors are too thin to read off
 

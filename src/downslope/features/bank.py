@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from downslope.arrays import Floats
-from downslope.features.folds import FOLDS, FoldIds, Split
-from downslope.features.moments import Moments, merged
 from downslope.features.terms import Design, Term, is_indicator, safe_log
+from downslope.scanning.folds import FOLDS, FoldIds, Split
+from downslope.scanning.moments import Moments, merged
 
 LOG_MARGIN = math.log(3)  # a log model predicts within three times the range of the targets that it saw
 _JITTER = 1e-9  # lets a redundant term through a solve

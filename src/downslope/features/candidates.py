@@ -9,9 +9,9 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers
-from downslope.cleaning.levels import spaced_words
-from downslope.cleaning.plan import Plan
 from downslope.cleaning.pooling import MANY_LEVELS
+from downslope.cleaning.schema import Schema
+from downslope.cleaning.values.levels import spaced_words
 from downslope.features.form import Form, hinges, round_within
 from downslope.features.terms import Factor, Term
 
@@ -21,7 +21,7 @@ _BENT_COLUMNS = 24
 _PAIRED_FACTORS = 12
 
 
-def skewness(plan: Plan, values: Values) -> dict[str, float]:
+def skewness(plan: Schema, values: Values) -> dict[str, float]:
     """Of each numeric feature that has a logarithm, and more than a few values."""
     found = {}
     for column in plan.features:
@@ -33,7 +33,7 @@ def skewness(plan: Plan, values: Values) -> dict[str, float]:
     return found
 
 
-def common_words(plan: Plan, values: Values, allowed: Allowed) -> dict[str, tuple[str, ...]]:
+def common_words(plan: Schema, values: Values, allowed: Allowed) -> dict[str, tuple[str, ...]]:
     found = {}
     for column in plan.features:
         if isinstance(column, Category) and len(column.levels) + column.other_levels > MANY_LEVELS:
@@ -68,7 +68,7 @@ def fences(cells: Floats) -> tuple[float, float]:
     return float(low - reach), float(high + reach)
 
 
-def wild_columns(plan: Plan, values: Values, allowed: Allowed) -> dict[str, tuple[float, float]]:
+def wild_columns(plan: Schema, values: Values, allowed: Allowed) -> dict[str, tuple[float, float]]:
     """Columns with a few values far from the rest, such as a year typed as 150000, and the range of the rest."""
     caps = {}
     for column in plan.telling:
@@ -82,7 +82,7 @@ def wild_columns(plan: Plan, values: Values, allowed: Allowed) -> dict[str, tupl
 
 
 def bends_and_products(
-    plan: Plan, form: Form, values: Values, strength: Mapping[Factor, float], allowed: Allowed
+    plan: Schema, form: Form, values: Values, strength: Mapping[Factor, float], allowed: Allowed
 ) -> list[Term]:
     """Among the factors with the strongest effects, each on the scale on which it is given."""
     rows = len(numbers(values, plan.target.name))
@@ -99,7 +99,7 @@ def bends_and_products(
             if allowed("curve", name) and (bent := bent + 1) <= _BENT_COLUMNS:
                 bends += hinges(factor, present, 2 if rows < 200 else 4 if rows < 1000 else 7)
             middle = round_within(present[len(present) // 2], present)
-            factor = factor.but(at=middle or None)
+            factor = factor.replace(at=middle or None)
         elif factor.kind != "level" or sum(side.column == name for side in sides) >= 2:
             continue
         if allowed("interaction", name) and len(sides) < _PAIRED_FACTORS:

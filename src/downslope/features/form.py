@@ -7,24 +7,24 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from pydantic import Field
 
-from downslope import limits
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, numbers
-from downslope.cleaning.plan import Plan
+from downslope.cleaning.schema import Schema
+from downslope.config import limits
+from downslope.config.frozen import FrozenModel
+from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.features.terms import Factor, Term, is_level
-from downslope.frozen import Frozen
-from downslope.settings import Settings
 
 
-class Gain(Frozen):
+class Gain(FrozenModel):
     """A step of the search, with the cross-validated mean absolute error after it."""
 
     choice: str
     error: float
 
 
-class Form(Frozen):
+class Form(FrozenModel):
     intercept: bool = True
     log_target: bool = False
     caps: dict[str, tuple[float, float]] = Field(default_factory=dict)  # columns whose wild values are held in
@@ -48,7 +48,7 @@ class Form(Frozen):
         return bool(self.gains) and self.gains[-1].choice not in ("plain", "declined")
 
     def same_as(self, other: "Form") -> bool:
-        return self.but(gains=()) == other.but(gains=())
+        return self.replace(gains=()) == other.replace(gains=())
 
 
 def value_factor(column: Number, logged: bool, form: Form | None = None) -> Factor:
@@ -56,7 +56,7 @@ def value_factor(column: Number, logged: bool, form: Form | None = None) -> Fact
     return Factor(column=column.name, cap=cap, log=(0 if column.low > 0 else 1) if logged else None)
 
 
-def all_terms(plan: Plan, form: Form) -> list[Term]:
+def all_terms(plan: Schema, form: Form) -> list[Term]:
     """Every term that the scan sums, reference levels included."""
     own = {column.name: list(_own_factors(column, form)) for column in plan.features}
     terms: list[Term] = [(factor,) for factors in own.values() for factor in factors]
@@ -74,13 +74,13 @@ def all_terms(plan: Plan, form: Form) -> list[Term]:
     return list(dict.fromkeys(terms))
 
 
-def without_references(plan: Plan, terms: list[Term], intercept: bool = True) -> list[int]:
+def without_references(plan: Schema, terms: list[Term], intercept: bool = True) -> list[int]:
     """The places of the terms to fit. With no intercept, the first category keeps its reference level."""
     references = [i for i, term in enumerate(terms) if is_level(term) and _is_reference(plan, term[0])]
     return sorted(set(range(len(terms))) - set(references if intercept else references[1:]))
 
 
-def _is_reference(plan: Plan, factor: Factor) -> bool:
+def _is_reference(plan: Schema, factor: Factor) -> bool:
     column = plan.columns[factor.column]
     return factor.kind == "level" and isinstance(column, Category) and factor.text == column.reference
 
@@ -96,12 +96,12 @@ def _own_factors(column: Number | Category, form: Form) -> Iterator[Factor]:
     elif column.part != "embedded" or name in form.embedded:
         if column.varies or (column.low == column.high != 0 and not form.intercept):
             value = value_factor(column, name in form.logs, form)
-            yield from (value.but(power=power) for power in range(1, form.degree + 1))
+            yield from (value.replace(power=power) for power in range(1, form.degree + 1))
         if column.flagged:
             yield Factor(column=name, kind="missing")
 
 
-def _exists(plan: Plan, factor: Factor) -> bool:
+def _exists(plan: Schema, factor: Factor) -> bool:
     column = plan.columns.get(factor.column)
     if isinstance(column, Category):
         return (
@@ -110,7 +110,7 @@ def _exists(plan: Plan, factor: Factor) -> bool:
     return column is not None and factor.kind in ("value", "missing")
 
 
-def applies(form: Form, plan: Plan) -> bool:
+def applies(form: Form, plan: Schema) -> bool:
     """Whether every logarithm in the form can be taken of this data."""
     logged = [(name, 1) for name in form.logs] + [
         (f.column, f.log) for term in form.extras for f in term if f.log is not None
@@ -122,7 +122,7 @@ def applies(form: Form, plan: Plan) -> bool:
     )
 
 
-def asked_form(plan: Plan, settings: Settings, values: Values, column: Callable[[str], str]) -> Form:
+def asked_form(plan: Schema, settings: Settings, values: Values, column: Callable[[str], str]) -> Form:
     """The form that the settings ask for. `column` gives the source's spelling of a typed name."""
 
     def numeric(name: str, option: str) -> Number:
@@ -173,7 +173,7 @@ def hinges(factor: Factor, values: Floats, count: int) -> list[Term]:
         for k in sorted(knots)
         if min(np.searchsorted(present, k), len(present) - np.searchsorted(present, k, "right")) >= fewest
     ]
-    return [(factor.but(at=knot, hinge=True),) for knot in inner]
+    return [(factor.replace(at=knot, hinge=True),) for knot in inner]
 
 
 def round_within(value: float, ordered: Floats) -> float:

@@ -11,12 +11,12 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Number, Values, numbers, take
-from downslope.cleaning.plan import Plan
+from downslope.cleaning.schema import Schema
 from downslope.features.bank import Bank, Trial
 from downslope.features.candidates import Allowed, bends_and_products, common_words, skewness, wild_columns
-from downslope.features.folds import Splitter, row_hashes
 from downslope.features.form import Form, Gain, all_terms, applies, value_factor, without_references
 from downslope.features.terms import Design, Factor, Term
+from downslope.scanning.folds import Splitter, row_hashes
 
 _RIDGES = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
 _EXTRAS = (3, 8, 16, 24)
@@ -34,13 +34,19 @@ class Choice:
     kept: bool = False  # whether this is the previous form, and not the search's own choice
 
 
-def fitted_terms(plan: Plan, form: Form) -> list[Term]:
+def fitted_terms(plan: Schema, form: Form) -> list[Term]:
     terms = all_terms(plan, form)
     return [terms[place] for place in without_references(plan, terms)]
 
 
 def choose_form(
-    plan: Plan, asked: Form, values: Values, splitter: Splitter, complete: bool, allowed: Allowed, previous: Form | None
+    plan: Schema,
+    asked: Form,
+    values: Values,
+    splitter: Splitter,
+    complete: bool,
+    allowed: Allowed,
+    previous: Form | None,
 ) -> Choice:
     """`complete` says that `values` are all the rows. The `previous` form stays unless another is clearly better."""
     rows, width = len(numbers(values, plan.target.name)), len(fitted_terms(plan, asked))
@@ -63,7 +69,7 @@ def choose_form(
 
 class _Search:
     def __init__(
-        self, plan: Plan, asked: Form, values: Values, splitter: Splitter, complete: bool, allowed: Allowed
+        self, plan: Schema, asked: Form, values: Values, splitter: Splitter, complete: bool, allowed: Allowed
     ) -> None:
         self.plan, self.asked, self.splitter, self.complete, self.allowed = plan, asked, splitter, complete, allowed
         width = len(fitted_terms(plan, asked))
@@ -114,9 +120,9 @@ class _Search:
             return None
         form, opening = asked, [("plain", plain)]
         if caps := wild_columns(self.plan, self.values, self.allowed):
-            capped = self.score(asked.but(caps=caps))
+            capped = self.score(asked.replace(caps=caps))
             if capped and capped.error < 0.99 * plain.error:
-                form, opening = asked.but(caps=caps), [*opening, ("caps", capped)]
+                form, opening = asked.replace(caps=caps), [*opening, ("caps", capped)]
         ends = self._explore(form)
         chosen, path = ends[-1] if self.better(ends[-1][1][-1][1], ends[0][1][-1][1], 0.01) else ends[0]
         best = path[-1][1]
@@ -126,8 +132,8 @@ class _Search:
         rival = plain if self.complete or form.caps else dict(ends[0][1]).get("ridge", plain)
         crowded = len(best.chosen[-1]) > max(10, 0.4 * self.distinct) and best.ridge > 0 and self.complete
         if self.clearly_better(best, rival) or (crowded and best.error < plain.error):
-            return chosen.but(gains=gains), best
-        return asked.but(gains=gains[:1] + tuple(gain.but(choice="declined") for gain in gains[1:][-1:])), plain
+            return chosen.replace(gains=gains), best
+        return asked.replace(gains=gains[:1] + tuple(gain.replace(choice="declined") for gain in gains[1:][-1:])), plain
 
     def _explore(self, form: Form) -> list[tuple[Form, Path]]:
         """For each scale of the target, the best form on it and the way there."""
@@ -135,7 +141,9 @@ class _Search:
         base = fitted_terms(plan, form)
         known = set(base)
         text = [
-            term for term in fitted_terms(plan, form.but(words=self.words, embedded=self.embedded)) if term not in known
+            term
+            for term in fitted_terms(plan, form.replace(words=self.words, embedded=self.embedded))
+            if term not in known
         ]
         skews = skewness(plan, self.values)
         twins: dict[Term, Term] = {
@@ -155,13 +163,13 @@ class _Search:
             path = self._improve(bank, bank.trial(log, 0.0, bank.everywhere(base)), twins, text, extras)
             best = path[-1][1]
             final = {bank.terms[place] for place in best.chosen[-1]}
-            end = form.but(
+            end = form.replace(
                 log_target=log,
                 logs=form.logs + tuple(twin[0].column for twin in twins.values() if twin in final),
                 extras=form.extras + tuple(term for term in extras if term in final),
                 ridge=best.ridge,
             )
-            ends.append((end.but(words=self.words, embedded=self.embedded) if "words" in dict(path) else end, path))
+            ends.append((end.replace(words=self.words, embedded=self.embedded) if "words" in dict(path) else end, path))
         return ends
 
     def _strengths(self, base: list[Term], twins: dict[Term, Term], scales: list[bool]) -> dict[Factor, float]:

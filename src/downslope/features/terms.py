@@ -12,13 +12,13 @@ from pydantic import Field
 
 from downslope.arrays import Floats, Integers, as_mask
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers
-from downslope.cleaning.levels import spaced_words
-from downslope.frozen import Frozen
+from downslope.cleaning.values.levels import spaced_words
+from downslope.config.frozen import FrozenModel
 
 Columns = Mapping[str, Number | Category]
 
 
-class Factor(Frozen):
+class Factor(FrozenModel):
     """A function of one column. A value goes through `cap`, `log`, `at`, `hinge` and `power`, in that order."""
 
     column: str

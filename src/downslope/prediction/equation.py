@@ -8,16 +8,16 @@ from pydantic import Field, model_validator
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, numbers
-from downslope.cleaning.plan import Plan
+from downslope.cleaning.schema import Schema
+from downslope.config.frozen import FrozenModel
 from downslope.features.bank import LOG_MARGIN
 from downslope.features.form import Form
 from downslope.features.terms import Design, Term, term_names
-from downslope.frozen import Frozen
 
 _MARGIN = 0.5  # a bounded input may pass its training range by this share of that range
 
 
-class Interval(Frozen):
+class Interval(FrozenModel):
     """A 95% prediction interval on the model's own scale: from `low` to `high` spreads away from the fitted value."""
 
     low: float
@@ -29,8 +29,8 @@ class Interval(Frozen):
     leverage: tuple[tuple[float, ...], ...] = ()
 
 
-class Equation(Frozen):
-    plan: Plan
+class Equation(FrozenModel):
+    plan: Schema
     form: Form
     terms: tuple[Term, ...] = Field(min_length=1)
     intercept: float | None

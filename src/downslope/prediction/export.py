@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import Literal
 
 from downslope.cleaning.columns import Category, Number
-from downslope.cleaning.dates import YEAR_SECONDS
-from downslope.cleaning.levels import WORD_BREAKS, YES_NO
+from downslope.cleaning.values.dates import YEAR_SECONDS
+from downslope.cleaning.values.levels import WORD_BREAKS, YES_NO
 from downslope.errors import InputError
 from downslope.features.terms import Factor, is_level
 from downslope.prediction.equation import Equation

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import pyarrow as pa
 from pydantic import Field, ValidationError
 
-from downslope import limits
+from downslope.config import limits
+from downslope.config.settings import make_settings
 from downslope.errors import InputError
-from downslope.files import scratch_folder, write_whole
 from downslope.prediction.equation import Equation
 from downslope.prediction.new_rows import Predictor, needed_names
-from downslope.settings import make_settings
+from downslope.sources.files import scratch_folder, write_whole
 from downslope.sources.source import open_source
 from downslope.version import FORMAT, VERSION
-from downslope.words import figure
+from downslope.wording import figure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,7 +52,7 @@ class Model(Equation):
         with scratch_folder() as scratch:
             source = open_source(data, settings, scratch, needed_names(self), may_be_empty=True)
             predictor = Predictor(self, source, settings)
-            parts = [predictor.priced(block)[1] for block in predictor.blocks()]
+            parts = [predictor.priced(block)[1] for block in predictor.batches()]
         frame = pa.concat_tables(parts or [predictor.outputs(source.sample_table())]).to_pandas()
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 

@@ -19,14 +19,14 @@ from downslope.cleaning.conventions import (
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.proposal import first_look, has_semicolons, is_plain
 from downslope.cleaning.rows import read_columns
+from downslope.cleaning.values.units import unit_in_name
+from downslope.config.settings import Settings
 from downslope.errors import InputError, suggestion
 from downslope.prediction.equation import Equation
 from downslope.prediction.notes import row_notes
-from downslope.settings import Settings
 from downslope.sources.header import name_key
-from downslope.sources.partition import Block, Request
+from downslope.sources.partition import Batch, Request
 from downslope.sources.source import Source
-from downslope.units import unit_in_name
 
 OUTPUTS = ("prediction", "lower", "upper", "notes")
 
@@ -61,7 +61,7 @@ class Predictor:
         for name, column in numeric.items():
             look = looks.get(column.source, Profile())
             if column.date_order:
-                self.columns[name] = column.but(
+                self.columns[name] = column.replace(
                     date_order=settings.date_order or self._order(column, look, date_order(look, habits))
                 )
             elif column.part != "embedded":
@@ -75,7 +75,7 @@ class Predictor:
                     )
                 # Where training saw bare numbers, a unit in the new file is the name's or else taken on trust.
                 unit = column.unit or unit_in_name(name) or main_unit(name, units_seen(look, multipliers), "")
-                self.columns[name] = column.but(decimal=mark, plain=plain, multipliers=multipliers, unit=unit)
+                self.columns[name] = column.replace(decimal=mark, plain=plain, multipliers=multipliers, unit=unit)
 
     def _order(self, column: Number, look: Profile, found: str) -> str:
         if found in ("day-first", "month-first"):
@@ -101,19 +101,19 @@ class Predictor:
         notes = row_notes(equation, table, values, design, fitted)
         return pa.table([*(pa.array(each, mask=~np.isfinite(each)) for each in figures), notes], names=OUTPUTS)
 
-    def blocks(self) -> Iterator[Block]:
+    def batches(self) -> Iterator[Batch]:
         """In order, each file from its start, so that a quoted line break is never cut."""
-        for piece in self.source.unsplit().pieces:
-            yield from piece.blocks(Request())
+        for partition in self.source.unsplit().partitions:
+            yield from partition.batches(Request())
         self.source.check_unchanged()
 
-    def priced(self, block: Block) -> tuple[pa.Table, pa.Table]:
+    def priced(self, block: Batch) -> tuple[pa.Table, pa.Table]:
         """The block's rows, and their outputs."""
         outputs = self.outputs(block.table)
         return _with_ragged(block, outputs) if block.ragged else (block.table, outputs)
 
 
-def _with_ragged(block: Block, outputs: pa.Table) -> tuple[pa.Table, pa.Table]:
+def _with_ragged(block: Batch, outputs: pa.Table) -> tuple[pa.Table, pa.Table]:
     """A row with the wrong number of cells keeps its place and its text, but gets no prediction."""
     lines, texts = zip(*block.ragged, strict=True)
     order: Integers = np.argsort(np.concatenate([block.lines, lines]), kind="stable")

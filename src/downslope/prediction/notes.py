@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from downslope.arrays import Floats, Mask, as_mask, as_text
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers
-from downslope.cleaning.dates import as_date
+from downslope.cleaning.values.dates import as_date
 from downslope.features.terms import Design, is_level
 from downslope.prediction.equation import Equation
-from downslope.words import short
+from downslope.wording import short
 
 Note = tuple[Mask, str, str | None]  # the rows; the text; and text to follow the cell, if that is quoted
 

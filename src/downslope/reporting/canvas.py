@@ -22,8 +22,8 @@ from matplotlib.ticker import Formatter, FuncFormatter, LogLocator, MaxNLocator,
 from PIL import Image
 
 from downslope.arrays import Floats
-from downslope.cleaning.dates import as_date
-from downslope.words import clipped
+from downslope.cleaning.values.dates import as_date
+from downslope.wording import clipped
 
 # Okabe and Ito's palette, which stays distinct under every common kind of colour blindness.
 BLUE, ORANGE, GREEN, PINK, GOLD, SKY, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#5A6472"

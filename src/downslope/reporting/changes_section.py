@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from downslope.history.changes import Changes
-from downslope.history.review import Review
+from downslope.config.settings import option
 from downslope.reporting.markdown import bullets, paragraphs, prose, table, text
-from downslope.settings import option
-from downslope.words import clipped, count, figure, listed, r2_text
+from downslope.runs.changes import Changes
+from downslope.runs.review import Review
+from downslope.wording import clipped, count, figure, listed, r2_text
 
 
 def changes_section(review: Review) -> str:

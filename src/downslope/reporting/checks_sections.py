@@ -3,10 +3,10 @@
 import numpy as np
 
 from downslope.cleaning.columns import Number, numbers
-from downslope.history.review import Review
 from downslope.reporting.markdown import bullets, paragraphs, table, text
 from downslope.reporting.theta_section import in_units
-from downslope.words import count, figure, r2_text
+from downslope.runs.review import Review
+from downslope.wording import count, figure, r2_text
 
 
 def predictions_section(review: Review, pictures: dict[str, str]) -> str:

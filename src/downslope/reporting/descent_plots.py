@@ -24,7 +24,7 @@ from downslope.reporting.canvas import (
     scatter,
 )
 from downslope.reporting.descent_section import iteration_name
-from downslope.words import short
+from downslope.wording import short
 
 _SURFACE_CELLS = 2_000_000  # rows × grid points, for a cost that needs rows
 

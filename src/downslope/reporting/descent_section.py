@@ -6,7 +6,7 @@ from downslope.descent.course import STOCHASTIC
 from downslope.descent.losses import FORMULAS
 from downslope.descent.training import Fit
 from downslope.reporting.markdown import paragraphs, prose, table
-from downslope.words import count, figure, short
+from downslope.wording import count, figure, short
 
 _NAMES = {
     "batch": "Batch descent",

@@ -5,14 +5,14 @@ from importlib.metadata import version
 
 import numpy as np
 
-from downslope.addresses import shown
-from downslope.history.review import Review
-from downslope.jobs import is_example
+from downslope.config.addresses import shown
+from downslope.config.jobs import is_example
+from downslope.config.settings import option
 from downslope.reporting.markdown import block, bullets, paragraphs, table, text
 from downslope.reporting.theta_section import shown_places
-from downslope.settings import option
+from downslope.runs.review import Review
 from downslope.version import VERSION
-from downslope.words import clipped, count, figure, r2_text
+from downslope.wording import clipped, count, figure, r2_text
 
 
 def details_section(review: Review, more: list[str]) -> str:

@@ -2,8 +2,7 @@
 
 from collections.abc import Collection
 
-from downslope.addresses import file_name
-from downslope.history.review import Review
+from downslope.config.addresses import file_name
 from downslope.reporting.changes_section import changes_section
 from downslope.reporting.checks_sections import checks_section, predictions_section
 from downslope.reporting.descent_section import descent_section
@@ -11,7 +10,8 @@ from downslope.reporting.details_section import details_section
 from downslope.reporting.ledger import ledger
 from downslope.reporting.markdown import bullets, paragraphs, prose, text
 from downslope.reporting.theta_section import in_units, theta_section
-from downslope.words import clipped, count, listed, percent, r2_text
+from downslope.runs.review import Review
+from downslope.wording import clipped, count, listed, percent, r2_text
 
 _TOP_FINDINGS = 5
 _CAPTIONS = {

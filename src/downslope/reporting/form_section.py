@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from downslope.descent.training import Fit
 from downslope.prediction.model import Model
 from downslope.reporting.markdown import prose, table, text
-from downslope.words import clipped, count, figure, listed, percent, short
+from downslope.wording import clipped, count, figure, listed, percent, short
 
 
 def form_paragraphs(fit: Fit, model: Model) -> Iterator[str]:

@@ -6,11 +6,11 @@ from urllib.parse import quote
 import numpy as np
 from matplotlib.figure import Figure
 
-from downslope.files import write_whole
-from downslope.history.folder import JobFolder, Record, locked, read_record, run_time
 from downslope.reporting.canvas import BLUE, ORANGE, PALETTE, describe, label, numbered, panels, png, styled
 from downslope.reporting.markdown import paragraphs, prose, table, text
-from downslope.words import clipped, figure
+from downslope.runs.folder import JobFolder, Record, locked, read_record, run_time
+from downslope.sources.files import write_whole
+from downslope.wording import clipped, figure
 
 _HEADING = "# Downslope reports"
 

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope import limits
 from downslope.cleaning import rows as reasons
 from downslope.cleaning.columns import Category, Number, split_unit
 from downslope.cleaning.conventions import form_unit, units_seen
 from downslope.cleaning.pooling import spellings
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.proposal import IDENTIFIER
-from downslope.evaluation.finding import typed
-from downslope.history.review import Review
+from downslope.cleaning.values.units import conversion
+from downslope.config import limits
+from downslope.evaluation.findings.finding import typed
 from downslope.reporting.markdown import bullets, paragraphs, prose, table, text
+from downslope.runs.review import Review
 from downslope.scanning.tally import LINE
-from downslope.units import conversion
-from downslope.words import clipped, count, listed, short
+from downslope.wording import clipped, count, listed, short
 
 Entry = tuple[str, int, str, str]  # what was done, to how many cells, an example, and the option that overrides it
 _MOST_ENTRIES = 40
@@ -42,7 +42,7 @@ def ledger(review: Review) -> str:
             f" {'' if scanned.complete else 'An estimated '}{count(copies, 'row')} matched an earlier one, "
             "and stayed; --drop-duplicates drops them."
         )
-    guesses = dict.fromkeys(guess for file in files for guess in file.contents.guesses)
+    guesses = dict.fromkeys(guess for file in files for guess in file.metadata.guesses)
     cells = _cell_rows(review)
     return paragraphs(
         [

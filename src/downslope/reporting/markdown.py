@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from downslope.words import printable
+from downslope.wording import printable
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 # Beyond the usual signs: $ is mathematics on GitHub, and addresses, @names and :emoji: would come alive there.

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 from matplotlib.figure import Figure
 
-from downslope.history.review import Review
 from downslope.reporting import descent_plots, fit_plots
 from downslope.reporting.canvas import png, styled
+from downslope.runs.review import Review
 
 Drawing = Callable[[], Figure]
 

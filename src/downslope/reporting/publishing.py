@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from downslope.errors import InputError
-from downslope.history.folder import JobFolder, Record, as_json
-from downslope.history.review import Review
 from downslope.reporting.document import headline, title, write_report
 from downslope.reporting.indexes import write_job_index, write_root_index
 from downslope.reporting.page import as_html
 from downslope.reporting.sheets import sheets
+from downslope.runs.folder import JobFolder, Record, as_json
+from downslope.runs.review import Review
 
 
 @dataclass(frozen=True)

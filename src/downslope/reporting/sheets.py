@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from downslope.csv_text import csv_file
-from downslope.history.review import Review
 from downslope.reporting.ledger import cell_entries
+from downslope.runs.review import Review
 from downslope.scanning.tally import DROPPED, FILE, LINE
+from downslope.sources.csv_text import csv_file
 
 
 def sheets(review: Review) -> dict[str, bytes]:

@@ -9,11 +9,11 @@ from downslope.cleaning.columns import Category
 from downslope.evaluation.effects import Change, column_strengths
 from downslope.evaluation.inference import why_withheld
 from downslope.features.terms import is_level
-from downslope.history.review import Review
 from downslope.prediction.model import Model
 from downslope.reporting.form_section import form_paragraphs
 from downslope.reporting.markdown import block, bullets, paragraphs, prose, table, text
-from downslope.words import clipped, count, figure, percent
+from downslope.runs.review import Review
+from downslope.wording import clipped, count, figure, percent
 
 MOST_TERMS = 30
 _EQUATION_TERMS = 8

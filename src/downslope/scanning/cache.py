@@ -17,7 +17,7 @@ import pyarrow as pa
 from platformdirs import user_cache_path
 
 from downslope.cleaning.profile import Profile
-from downslope.features.moments import Moments
+from downslope.scanning.moments import Moments
 from downslope.scanning.tally import Tally
 from downslope.sources.source import File
 from downslope.version import VERSION
@@ -40,7 +40,7 @@ class Cache:
     def _path(self, file: File) -> Path | None:
         if not (stored := file.stored) or not stored.stamp:
             return None
-        facts = [VERSION, self.key, file.label, stored.address, stored.member, stored.stamp, file.contents.names]
+        facts = [VERSION, self.key, file.label, stored.address, stored.member, stored.stamp, file.metadata.names]
         return self.folder / f"{hashlib.sha256(json.dumps(facts).encode()).hexdigest()}.tally"
 
     def holds(self, file: File) -> bool:

@@ -4,15 +4,15 @@ import numpy as np
 import pyarrow as pa
 
 from downslope.arrays import Hashes, Integers, Mask, distinct
-from downslope.cleaning.levels import Labels
-from downslope.cleaning.plan import Plan
-from downslope.features.folds import mixed_in
+from downslope.cleaning.schema import Schema
+from downslope.cleaning.values.levels import Labels
+from downslope.scanning.folds import mixed_in
 from downslope.sources.header import is_unnamed
 
 _LOW_BITS = np.uint64(2**40 - 1)
 
 
-def copy_hashes(hashes: Hashes, table: pa.Table, rows: Integers, plan: Plan) -> Hashes:
+def copy_hashes(hashes: Hashes, table: pa.Table, rows: Integers, plan: Schema) -> Hashes:
     """Row hashes that also take in the unused columns: two cars with different plates are not one car twice.
 
     The high bits stay as they were, so that rows can be chosen by them before this work is done.

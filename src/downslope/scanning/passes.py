@@ -13,7 +13,7 @@ from downslope.scanning.duplicates import Seen
 from downslope.scanning.scan import Scan, scan_piece
 from downslope.scanning.tally import Tally
 from downslope.scanning.workers import Workers
-from downslope.sources.source import Piece, Source
+from downslope.sources.source import Partition, Source
 
 Progress = Callable[[float], None]
 
@@ -26,18 +26,18 @@ class Pass:
 
 def scan_pieces(
     source: Source,
-    pieces: tuple[Piece, ...],
+    partitions: tuple[Partition, ...],
     scan: Scan,
     workers: Workers | None = None,
     cache: Cache | None = None,
     progress: Progress = lambda share: None,
 ) -> Pass:
-    by_file = {file: list(own) for file, own in itertools.groupby(pieces, lambda piece: piece.file)}
+    by_file = {file: list(own) for file, own in itertools.groupby(partitions, lambda partition: partition.file)}
     expected = {file for file in by_file if cache and cache.holds(source.files[file])}
     seen = Seen() if scan.drop_duplicates else None
 
     def scanned(files: list[int]) -> Iterator[Tally]:
-        calls = ((piece, place, scan, seen) for file in files for place, piece in enumerate(by_file[file]))
+        calls = ((partition, place, scan, seen) for file in files for place, partition in enumerate(by_file[file]))
         return workers.map(scan_piece, calls) if workers and not seen else itertools.starmap(scan_piece, calls)
 
     fresh = scanned([file for file in by_file if file not in expected])
@@ -50,7 +50,7 @@ def scan_pieces(
                 tally = Tally(scan.rate)
                 for i, part in enumerate(itertools.islice(scanned([file]) if file in expected else fresh, len(own)), 1):
                     tally.extend(part, scan.sample_rows)
-                    progress((done + i) / len(pieces))
+                    progress((done + i) / len(partitions))
                 _close_file(tally, scan)
                 if cache and (stored := source.files[file].stored):
                     stored.check_unchanged()

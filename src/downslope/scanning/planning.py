@@ -9,22 +9,22 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Number, Values, numbers
-from downslope.cleaning.plan import Plan
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.proposal import find_roles
 from downslope.cleaning.revision import Planner
 from downslope.cleaning.rows import read_columns
+from downslope.cleaning.schema import Schema
+from downslope.config.settings import Settings
 from downslope.errors import InputError
-from downslope.features.folds import Splitter, make_splitter
 from downslope.features.form import Form, all_terms, applies, asked_form
 from downslope.features.search import Choice, choose_form
 from downslope.scanning.cache import Cache
+from downslope.scanning.folds import Splitter, make_splitter
 from downslope.scanning.passes import Pass, Progress, scan_pieces
 from downslope.scanning.refusals import check_usable
 from downslope.scanning.scan import Scan
 from downslope.scanning.tally import FILE, LINE, Tally
 from downslope.scanning.workers import Workers
-from downslope.settings import Settings
 from downslope.sources.header import name_key
 from downslope.sources.partition import SplitRow
 from downslope.sources.source import Source
@@ -37,7 +37,7 @@ class Draft:
     """The clean stage's proposal."""
 
     planner: Planner
-    plan: Plan
+    plan: Schema
     choice: Choice | None  # None where the sample had no usable row
     splitter: Splitter
     previous: Form | None
@@ -60,7 +60,7 @@ class Scanned:
     cached_files: int
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> Schema:
         return self.scan.plan
 
     @property
@@ -79,7 +79,7 @@ class Scanned:
         return line if len(files) == 1 else f"{files[sample[FILE][row].as_py()].label}, {line}"
 
 
-def draft_plan(source: Source, settings: Settings, earlier: tuple[Plan, Form] | None) -> Draft:
+def draft_plan(source: Source, settings: Settings, earlier: tuple[Schema, Form] | None) -> Draft:
     """`earlier` is the job's last plan and form, which are kept while they hold."""
     old, previous = earlier or (None, None)
     planner = Planner.of(source, settings, find_roles(source, settings), old)
@@ -140,15 +140,15 @@ def confirm_plan(draft: Draft, workers: Workers | None, cache_folder: Path | Non
     )
 
 
-def _carried_over(plan: Plan, whole: bool) -> Plan:
+def _carried_over(plan: Schema, whole: bool) -> Schema:
     """An earlier plan, less what was true only of the earlier rows."""
     if not whole:
         return plan
-    fresh = [column.but(anchor=None) if isinstance(column, Number) else column for column in plan.features]
-    return plan.but(features=tuple(fresh), totals=())
+    fresh = [column.replace(anchor=None) if isinstance(column, Number) else column for column in plan.features]
+    return plan.replace(features=tuple(fresh), totals=())
 
 
-def _counting(source: Source, settings: Settings, plan: Plan) -> Scan:
+def _counting(source: Source, settings: Settings, plan: Schema) -> Scan:
     rate = min(1.0, 1.5 * source.sample_rows / max(source.rows, 1))
     return Scan(
         plan,
@@ -159,7 +159,7 @@ def _counting(source: Source, settings: Settings, plan: Plan) -> Scan:
     )
 
 
-def _fitting(source: Source, settings: Settings, plan: Plan, choice: Choice | None, splitter: Splitter) -> Scan:
+def _fitting(source: Source, settings: Settings, plan: Schema, choice: Choice | None, splitter: Splitter) -> Scan:
     scan = _counting(source, settings, plan)
     if choice is None:
         return scan
@@ -175,10 +175,13 @@ def _scan_source(
     if folder and not (source.whole or scan.drop_duplicates):
         reading = settings.model_dump(include={"sheet", "encoding", "separator", "header_line"})
         cache = Cache(
-            folder, json.dumps([scan.key(), source.names, reading, any(piece.swaps_marks for piece in source.pieces)])
+            folder,
+            json.dumps(
+                [scan.key(), source.names, reading, any(partition.swaps_marks for partition in source.partitions)]
+            ),
         )
     try:
-        return source, scan_pieces(source, source.pieces, scan, workers, cache, progress)
+        return source, scan_pieces(source, source.partitions, scan, workers, cache, progress)
     except SplitRow:
         return _scan_source(source.unsplit(), settings, scan, workers, folder, progress)
     finally:
@@ -186,17 +189,17 @@ def _scan_source(
             cache.trim()
 
 
-def _corrected(planner: Planner, plan: Plan, tally: Tally, partial: bool, attempt: int) -> Plan:
-    plan = planner.revised(plan, tally.profiles, partial).but(totals=plan.totals + tuple(tally.totals))
+def _corrected(planner: Planner, plan: Schema, tally: Tally, partial: bool, attempt: int) -> Schema:
+    plan = planner.revised(plan, tally.profiles, partial).replace(totals=plan.totals + tuple(tally.totals))
     # A column on the edge between two kinds must not swing for ever.
     return planner.with_kinds(plan, tally.sample[0], tally.profiles) if tally.used and attempt < 2 else plan
 
 
-def _sample_values(plan: Plan, tally: Tally) -> Values:
+def _sample_values(plan: Schema, tally: Tally) -> Values:
     return read_columns(tally.sample[0], plan.columns, defaultdict(Profile))
 
 
-def _alike(proposed: Plan, plan: Plan, values: Values, attempt: int) -> bool:
+def _alike(proposed: Schema, plan: Schema, values: Values, attempt: int) -> bool:
     """Whether the sample that the form was chosen on was like the whole source."""
     if attempt:
         return True
@@ -209,10 +212,10 @@ def _alike(proposed: Plan, plan: Plan, values: Values, attempt: int) -> bool:
     return len(plan.telling) == len(proposed.telling)
 
 
-def _same_bends(previous: Form, asked: Form, plan: Plan) -> bool:
+def _same_bends(previous: Form, asked: Form, plan: Schema) -> bool:
     """Whether an earlier run's bends are still near where they would be put now."""
-    if not applies(previous, plan) or [t[0].but(at=None) for t in previous.extras] != [
-        t[0].but(at=None) for t in asked.extras
+    if not applies(previous, plan) or [t[0].replace(at=None) for t in previous.extras] != [
+        t[0].replace(at=None) for t in asked.extras
     ]:
         return False
     spans = {column.name: column.high - column.low for column in plan.features if isinstance(column, Number)}
@@ -223,14 +226,14 @@ def _same_bends(previous: Form, asked: Form, plan: Plan) -> bool:
 
 
 def _choose(
-    planner: Planner, plan: Plan, values: Values, complete: bool, previous: Form | None
+    planner: Planner, plan: Schema, values: Values, complete: bool, previous: Form | None
 ) -> tuple[Choice, Splitter]:
     settings, source = planner.settings, planner.source
     splitter = make_splitter(plan, values, complete)
     asked = asked_form(plan, settings, values, source.column)
     if not settings.searches:
         return Choice(
-            asked.but(extras=previous.extras) if previous and _same_bends(previous, asked, plan) else asked
+            asked.replace(extras=previous.extras) if previous and _same_bends(previous, asked, plan) else asked
         ), splitter
     entries = (entry.partition(":") for entry in settings.forbid)
     forbidden = {(kind, name and name_key(source.column(name))) for kind, _, name in entries}

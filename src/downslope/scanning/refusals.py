@@ -4,11 +4,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from downslope.cleaning.columns import Number
-from downslope.cleaning.plan import Plan
 from downslope.cleaning.rows import BAD_TARGET, CODED_TARGET, DUPLICATE, EMPTY, OTHER_HEADER, RAGGED
+from downslope.cleaning.schema import Schema
+from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.scanning.tally import FILE, LINE, Tally
-from downslope.settings import Settings
 from downslope.sources.source import Source
 
 _REMEDIES = {
@@ -18,7 +18,7 @@ _REMEDIES = {
 }
 
 
-def check_usable(source: Source, settings: Settings, plan: Plan, tally: Tally) -> None:
+def check_usable(source: Source, settings: Settings, plan: Schema, tally: Tally) -> None:
     name, label = plan.target.name, source.label
     lost = tally.unused - tally.reasons[DUPLICATE]
     profile = tally.profiles[name]

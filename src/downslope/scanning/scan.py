@@ -12,16 +12,16 @@ import pyarrow.compute as pc
 
 from downslope.arrays import Floats, Hashes, Integers, as_text, stack
 from downslope.cleaning.columns import Number, Values, numbers, take, tally_values
-from downslope.cleaning.plan import Plan
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.rows import DUPLICATE, EMPTY, RAGGED, Profiles, sift
-from downslope.features.folds import Splitter, mixed_in, row_hashes
+from downslope.cleaning.schema import Schema
 from downslope.features.terms import Design, Term, safe_log
 from downslope.scanning.duplicates import Seen, copy_hashes
+from downslope.scanning.folds import Splitter, mixed_in, row_hashes
 from downslope.scanning.sums import Sums
 from downslope.scanning.tally import DRAW, DROPPED, FILE, LINE, Tally, below
-from downslope.sources.partition import Block, Request
-from downslope.sources.source import Piece
+from downslope.sources.partition import Batch, Request
+from downslope.sources.source import Partition
 
 # What a column's measurements and labels are makes no difference to a scan.
 _MEASURED = {"fill", "low", "high", "gaps", "rows", "levels", "reference", "other_rows", "other_levels", "pooled"}
@@ -29,7 +29,7 @@ _MEASURED = {"fill", "low", "high", "gaps", "rows", "levels", "reference", "othe
 
 @dataclass(frozen=True)
 class Scan:
-    plan: Plan
+    plan: Schema
     terms: tuple[Term, ...] | None = None  # None: only count
     log_target: bool = False
     splitter: Splitter = Splitter()  # noqa: RUF009 - frozen
@@ -71,15 +71,15 @@ class Scan:
 
 @dataclass(frozen=True)
 class Cleaned:
-    block: Block
+    block: Batch
     kept: Integers  # places in the block
     values: Values  # of the kept rows
     hashes: Hashes
     dropped: dict[str, Integers]
 
 
-def cleaned_blocks(piece: Piece, scan: Scan, profiles: Profiles, seen: Seen | None) -> Iterator[Cleaned]:
-    for block in piece.blocks(scan.request):
+def cleaned_blocks(partition: Partition, scan: Scan, profiles: Profiles, seen: Seen | None) -> Iterator[Cleaned]:
+    for block in partition.batches(scan.request):
         sifted = sift(block, scan.plan, profiles, scan.keep_totals)
         kept = np.flatnonzero(sifted.kept)
         values = take(sifted.values, kept) if sifted.dropped else sifted.values
@@ -93,21 +93,21 @@ def cleaned_blocks(piece: Piece, scan: Scan, profiles: Profiles, seen: Seen | No
         yield cleaned
 
 
-def used_rows(pieces: tuple[Piece, ...], scan: Scan) -> Iterator[Design]:
+def used_rows(partitions: tuple[Partition, ...], scan: Scan) -> Iterator[Design]:
     """Another pass, for whatever needs the rows themselves."""
     seen = Seen() if scan.drop_duplicates else None
-    for piece in pieces:
-        for cleaned in cleaned_blocks(piece, scan, defaultdict(Profile), seen):
+    for partition in partitions:
+        for cleaned in cleaned_blocks(partition, scan, defaultdict(Profile), seen):
             if len(cleaned.kept):
                 yield Design(scan.plan.columns, cleaned.values, len(cleaned.kept))
 
 
-def scan_piece(piece: Piece, place: int, scan: Scan, seen: Seen | None = None) -> Tally:
-    """`place` is the piece's position in its file."""
+def scan_piece(partition: Partition, place: int, scan: Scan, seen: Seen | None = None) -> Tally:
+    """`place` is the partition's position in its file."""
     plan, tally = scan.plan, Tally(scan.rate)
     columns = plan.columns
     sums = None if scan.terms is None else Sums(columns, scan.terms)
-    for cleaned in cleaned_blocks(piece, scan, tally.profiles, seen):
+    for cleaned in cleaned_blocks(partition, scan, tally.profiles, seen):
         _count(cleaned, tally, plan)
         if not len(cleaned.kept):
             continue
@@ -130,7 +130,7 @@ def scan_piece(piece: Piece, place: int, scan: Scan, seen: Seen | None = None) -
     return tally
 
 
-def _count(cleaned: Cleaned, tally: Tally, plan: Plan) -> None:
+def _count(cleaned: Cleaned, tally: Tally, plan: Schema) -> None:
     block = cleaned.block
     for name, values in cleaned.values.items():
         tally_values(values, tally.profiles[name])

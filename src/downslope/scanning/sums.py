@@ -7,9 +7,9 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category
-from downslope.features.folds import FOLDS, FoldIds
-from downslope.features.moments import Moments
 from downslope.features.terms import Columns, Design, Term, is_level
+from downslope.scanning.folds import FOLDS, FoldIds
+from downslope.scanning.moments import Moments
 
 
 class Sums:

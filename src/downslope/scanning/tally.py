@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope import limits
 from downslope.arrays import Hashes, stack
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.rows import EMPTY, Profiles
-from downslope.features.moments import Moments
+from downslope.config import limits
+from downslope.scanning.moments import Moments
 
 # Names that no cleaned column can have, as a column's name never starts with a space.
 FILE, LINE, DRAW = " file", " line", " draw"

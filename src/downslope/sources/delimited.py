@@ -5,18 +5,18 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import IO
 
-from downslope import limits
+from downslope.config import limits
+from downslope.config.settings import Settings
 from downslope.errors import InputError
-from downslope.settings import Settings
 from downslope.sources.dialect import Dialect, detect_encoding, sniff, too_long, undecodable
-from downslope.sources.partition import Block, Contents, Request, SplitRow, sampled_pieces
-from downslope.sources.storage import Stored
+from downslope.sources.partition import Batch, Request, SplitRow, TableMetadata, sampled_pieces
+from downslope.sources.storage import FileRef
 from downslope.sources.text_block import BlockParser, StrayQuote
 
 BLOCK_BYTES = 6 * 2**20
 
 
-def open_delimited(file: Stored, settings: Settings, hints: Collection[str]) -> Contents:
+def open_delimited(file: FileRef, settings: Settings, hints: Collection[str]) -> TableMetadata:
     dialect = sniff(file, settings, hints)
     names = dialect.header.names
     if dialect.splittable:
@@ -26,7 +26,7 @@ def open_delimited(file: Stored, settings: Settings, hints: Collection[str]) -> 
         ranges = (TextRange(file, dialect, 0, None),)
     rows = int(file.size * (4 if file.codec else 1) / dialect.line_bytes)
     headed = dialect.header.row is not None
-    return Contents(
+    return TableMetadata(
         names,
         ranges,
         rows,
@@ -47,12 +47,12 @@ def _block_bytes(names: Collection[str]) -> int:
 class TextRange:
     """The lines that start after byte `start`, up to and including byte `end`; with no end, the whole file."""
 
-    file: Stored
+    file: FileRef
     dialect: Dialect
     start: int
     end: int | None
 
-    def blocks(self, request: Request) -> Iterator[Block]:
+    def batches(self, request: Request) -> Iterator[Batch]:
         size = _block_bytes(self.dialect.header.names)
         if request.rows:
             size = min(size, int(request.rows * self.dialect.line_bytes) + 1024)

@@ -8,12 +8,12 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from downslope import limits
+from downslope.config import limits
+from downslope.config.settings import Settings
 from downslope.errors import InputError
-from downslope.settings import Settings
 from downslope.sources.harmony import proven_mark
 from downslope.sources.header import HEAD_ROWS, Header, check_width, filled, find_header, is_figure, named, usual_width
-from downslope.sources.storage import Stored
+from downslope.sources.storage import FileRef
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "gb18030", "cp932", "cp949")
 # In order of preference: a comma may be a decimal mark and a space part of a name, but a tab is seldom either.
@@ -65,7 +65,7 @@ def too_long(file: str) -> InputError:
     )
 
 
-def sniff(file: Stored, settings: Settings, hints: Collection[str]) -> Dialect:
+def sniff(file: FileRef, settings: Settings, hints: Collection[str]) -> Dialect:
     head, complete = _head(file)
     encoding = settings.encoding or detect_encoding(head)
     try:
@@ -113,7 +113,7 @@ def sniff(file: Stored, settings: Settings, hints: Collection[str]) -> Dialect:
     )
 
 
-def _head(file: Stored) -> tuple[bytes, bool]:
+def _head(file: FileRef) -> tuple[bytes, bool]:
     """Enough bytes for some dozens of lines, and whether that is the whole file."""
     head = b""
     with file.open() as stream:

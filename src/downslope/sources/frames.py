@@ -9,7 +9,7 @@ import pyarrow as pa
 from downslope.arrays import as_unambiguous_text, flat, is_moment, is_number
 from downslope.errors import InputError
 from downslope.sources.header import unique_names
-from downslope.sources.partition import Block, Contents, Held
+from downslope.sources.partition import Batch, InMemoryPartition, TableMetadata
 
 BLOCK_ROWS = 65_536
 
@@ -43,7 +43,7 @@ def from_values(values: Sequence[Any]) -> pa.Array:
     return pa.array([figure or ("" if value is None else str(value)) for value, figure in pairs], pa.string())
 
 
-def from_frame(data: Any) -> Contents:
+def from_frame(data: Any) -> TableMetadata:
     """A DataFrame, an Arrow table, a dict of columns or of one row's values, or a list of rows."""
     import pandas as pd
 
@@ -74,7 +74,7 @@ def _from_series(series: Any) -> pa.Array | pa.ChunkedArray:
 
 def held(
     names: Sequence[str], columns: Sequence[pa.Array], label: str, above: int = 0, headed: bool = True
-) -> Contents:
+) -> TableMetadata:
     """Columns in memory as partitions. `above` is the number of lines before the first row."""
     if not names:
         raise InputError(f"{label} is empty. Give a table with at least two rows.")
@@ -84,5 +84,7 @@ def held(
         part = table.slice(start, BLOCK_ROWS)
         lines = np.arange(1, len(part) + 1) + (0 if start else above)
         part = pa.table(list(map(tidy, part.columns)), names=part.column_names)
-        blocks.append(Block(part, lines, int(lines[-1]), closes=start + BLOCK_ROWS >= len(table)))
-    return Contents(tuple(table.column_names), tuple(Held((block,)) for block in blocks), len(table), headed)
+        blocks.append(Batch(part, lines, int(lines[-1]), closes=start + BLOCK_ROWS >= len(table)))
+    return TableMetadata(
+        tuple(table.column_names), tuple(InMemoryPartition((block,)) for block in blocks), len(table), headed
+    )

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from downslope.cleaning.values.units import unit_key
 from downslope.errors import InputError
 from downslope.sources.header import Grid, name_key
-from downslope.sources.partition import Contents
-from downslope.units import unit_key
+from downslope.sources.partition import TableMetadata
 
 _PROOFS = {
     mark: re.compile(rf"\D{{0,4}}(\d+{own}(\d\d?|\d{{4,}})|\d{{1,3}}({other}\d{{3}})+{own}\d+)\D{{0,8}}")
@@ -38,7 +38,7 @@ def with_decimal_points(table: pa.Table) -> pa.Table:
     return pa.table(columns, names=table.column_names)
 
 
-def stated_units(files: Sequence[tuple[str, Contents]]) -> dict[str, str]:
+def stated_units(files: Sequence[tuple[str, TableMetadata]]) -> dict[str, str]:
     """From the files' rows of units, by the key of each column's name."""
     stated: dict[str, tuple[str, str]] = {}
     for label, contents in files:

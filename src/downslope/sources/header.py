@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from downslope import limits
+from downslope.cleaning.values.units import is_known, unit_key
+from downslope.config import limits
 from downslope.errors import InputError
-from downslope.units import is_known, unit_key
 
 Grid = Sequence[Sequence[str]]
 HEAD_ROWS = 300

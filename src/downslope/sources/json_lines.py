@@ -10,17 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json as arrow_json
 
-from downslope import limits
+from downslope.config import limits
 from downslope.errors import InputError
 from downslope.sources.delimited import BLOCK_BYTES
 from downslope.sources.dialect import too_long
 from downslope.sources.frames import from_values, tidy
 from downslope.sources.header import name_key, unique_names
-from downslope.sources.partition import Block, Contents, Request
-from downslope.sources.storage import Stored
+from downslope.sources.partition import Batch, Request, TableMetadata
+from downslope.sources.storage import FileRef
 
 
-def open_json_lines(file: Stored) -> Contents:
+def open_json_lines(file: FileRef) -> TableMetadata:
     """Any line may bring a new key, so the whole file is read for its column names."""
     names: dict[str, str] = {}
     rows = 0
@@ -35,18 +35,18 @@ def open_json_lines(file: Stored) -> Contents:
             )
     if not names:
         raise InputError(f"{file.label} is empty. Give a table with at least two rows.")
-    return Contents(unique_names(list(names.values()), file.label), (JsonLines(file),), rows)
+    return TableMetadata(unique_names(list(names.values()), file.label), (JsonLines(file),), rows)
 
 
 @dataclass(frozen=True)
 class JsonLines:
-    file: Stored
+    file: FileRef
 
-    def blocks(self, request: Request) -> Iterator[Block]:
+    def batches(self, request: Request) -> Iterator[Batch]:
         return _blocks(self.file)
 
 
-def _blocks(file: Stored) -> Iterator[Block]:
+def _blocks(file: FileRef) -> Iterator[Batch]:
     with file.open() as stream:
         text, line = io.TextIOWrapper(stream, "utf-8-sig"), 0
         chunk = text.read(BLOCK_BYTES)
@@ -62,7 +62,7 @@ def _blocks(file: Stored) -> Iterator[Block]:
                 lines = np.array(kept, np.int64)
             line += count
             table = table.rename_columns(unique_names(table.column_names, file.label))
-            yield Block(table, lines, line, tuple(ragged.items()), closes=not chunk)
+            yield Batch(table, lines, line, tuple(ragged.items()), closes=not chunk)
 
 
 def _uniform(data: str, count: int) -> pa.Table | None:

@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from downslope.addresses import is_url
+from downslope.config.addresses import is_url
 from downslope.sources.frames import BLOCK_ROWS, tidy
 from downslope.sources.header import unique_names
-from downslope.sources.partition import Block, Contents, Request, sampled_pieces
-from downslope.sources.storage import Stored
+from downslope.sources.partition import Batch, Request, TableMetadata, sampled_pieces
+from downslope.sources.storage import FileRef
 
 
 @contextlib.contextmanager
-def _opened(file: Stored, encoded: list[str] | None = None) -> Iterator[pq.ParquetFile]:
+def _opened(file: FileRef, encoded: list[str] | None = None) -> Iterator[pq.ParquetFile]:
     # A small buffer reads page by page, so memory does not grow with the size of a row group.
     with (
         file.open() as stream,
@@ -30,7 +30,7 @@ def _opened(file: Stored, encoded: list[str] | None = None) -> Iterator[pq.Parqu
         yield parquet
 
 
-def open_parquet(file: Stored) -> Contents:
+def open_parquet(file: FileRef) -> TableMetadata:
     with _opened(file) as parquet:
         schema, metadata = parquet.schema_arrow, parquet.metadata
     names = unique_names(schema.names, file.label)
@@ -45,18 +45,18 @@ def open_parquet(file: Stored) -> Contents:
             first, rows = group + 1, 0
     # The reader keeps a page and a dictionary of every column, each of up to 1 MB.
     pages = min(metadata.row_group(0).total_byte_size, len(names) * 2**21) if metadata.num_row_groups else 0
-    return Contents(names, tuple(partitions), metadata.num_rows, reader_bytes=2 * pages)
+    return TableMetadata(names, tuple(partitions), metadata.num_rows, reader_bytes=2 * pages)
 
 
 @dataclass(frozen=True)
 class RowGroups:
-    file: Stored
+    file: FileRef
     names: tuple[str, ...]
     texts: tuple[str, ...]  # read as dictionaries, so that each distinct text is handled once
     groups: range
     closing_row: int | None  # in the file's last partition, its number of rows
 
-    def blocks(self, request: Request) -> Iterator[Block]:
+    def batches(self, request: Request) -> Iterator[Batch]:
         with _opened(self.file, list(self.texts)) as parquet:
             stored = parquet.schema_arrow.names
             wanted = [i for i, name in enumerate(self.names) if request.needed is None or name in request.needed]
@@ -68,4 +68,4 @@ class RowGroups:
             for batch in parquet.iter_batches(size, row_groups=list(self.groups), columns=columns, use_threads=False):
                 table = pa.table([tidy(cells) for cells in batch.columns], names=[self.names[i] for i in wanted])
                 lines, line = np.arange(line + 1, line + len(table) + 1), line + len(table)
-                yield Block(table, lines, line, closes=line == self.closing_row)
+                yield Batch(table, lines, line, closes=line == self.closing_row)

@@ -10,7 +10,7 @@ from downslope.arrays import Integers
 
 
 @dataclass(frozen=True)
-class Block:
+class Batch:
     """Consecutive rows. Lines count from the start of the partition, which may not know its place in the file."""
 
     table: pa.Table
@@ -29,28 +29,28 @@ class Request:
     rows: int | None = None  # about this many rows are wanted at a time
 
 
-class Partition(Protocol):
+class BatchReader(Protocol):
     """A part of one file that can be read on its own, on any thread or machine that sees the file."""
 
-    def blocks(self, request: Request) -> Iterator[Block]: ...
+    def batches(self, request: Request) -> Iterator[Batch]: ...
 
 
 @dataclass(frozen=True)
-class Held:
+class InMemoryPartition:
     """A partition that is already in memory."""
 
-    held: tuple[Block, ...]
+    held: tuple[Batch, ...]
 
-    def blocks(self, request: Request) -> Iterator[Block]:
+    def batches(self, request: Request) -> Iterator[Batch]:
         return iter(self.held)
 
 
 @dataclass(frozen=True)
-class Contents:
+class TableMetadata:
     """What opening a file tells about it."""
 
     names: tuple[str, ...]
-    partitions: tuple[Partition, ...]
+    readers: tuple[BatchReader, ...]
     rows: int  # an estimate
     headed: bool = True
     separator: str = ""

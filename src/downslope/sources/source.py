@@ -12,37 +12,45 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from downslope.addresses import conceal, shown
 from downslope.arrays import stack
+from downslope.config.addresses import conceal, shown
+from downslope.config.settings import Settings
 from downslope.errors import InputError, suggestion
-from downslope.settings import Settings
 from downslope.sources.delimited import TextRange, open_delimited
 from downslope.sources.frames import from_frame
 from downslope.sources.harmony import stated_units, with_decimal_points
 from downslope.sources.header import is_unnamed, name_key
-from downslope.sources.partition import Block, Contents, Held, Partition, Request, SplitRow, sampled_pieces
-from downslope.sources.storage import JSON, PARQUET, WORKBOOKS, Stored, find_files, unpacked
+from downslope.sources.partition import (
+    Batch,
+    BatchReader,
+    InMemoryPartition,
+    Request,
+    SplitRow,
+    TableMetadata,
+    sampled_pieces,
+)
+from downslope.sources.storage import JSON, PARQUET, WORKBOOKS, FileRef, find_files, unpacked
 
 SAMPLE_ROWS = 50_000
 SAMPLE_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
-class Piece:
+class Partition:
     """A partition that gives its blocks the source's columns, in the source's spelling and order."""
 
     file: int
-    partition: Partition
+    reader: BatchReader
     names: tuple[str, ...]
     own_names: tuple[str, ...] = ()
     constants: tuple[tuple[str, str], ...] = ()  # from folders such as year=2024
     swaps_marks: bool = False  # whether the file has decimal commas, and others in the source have points
 
-    def blocks(self, request: Request) -> Iterator[Block]:
+    def batches(self, request: Request) -> Iterator[Batch]:
         if self.own_names and self.own_names != self.names:
             needed = request.needed and self._respelled(request.needed)
             request = replace(request, plain=self._respelled(request.plain), needed=needed)
-        for block in self.partition.blocks(replace(request, plain=frozenset()) if self.swaps_marks else request):
+        for block in self.reader.batches(replace(request, plain=frozenset()) if self.swaps_marks else request):
             table = with_decimal_points(block.table) if self.swaps_marks else block.table
             if tuple(table.column_names) != self.names:
                 present = {name_key(name): pa.repeat(value, len(table)) for name, value in self.constants}
@@ -59,8 +67,8 @@ class Piece:
 @dataclass(frozen=True)
 class File:
     label: str
-    contents: Contents
-    stored: Stored | None = None
+    metadata: TableMetadata
+    stored: FileRef | None = None
 
 
 @dataclass(frozen=True)
@@ -70,14 +78,14 @@ class Source:
     names: tuple[str, ...]
     units: Mapping[str, str]  # from rows of units, by the key of the column's name
     passed_over: tuple[str, ...]  # files and sheets that were not read, though they may be part of the table
-    pieces: tuple[Piece, ...]
-    sample: tuple[Piece, ...]  # in memory: the head of pieces spread over the source
+    partitions: tuple[Partition, ...]
+    sample: tuple[Partition, ...]  # in memory: the head of partitions spread over the source
     whole: bool  # whether the sample is the source
 
     @property
     def rows(self) -> int:
         """An estimate."""
-        return sum(file.contents.rows for file in self.files)
+        return sum(file.metadata.rows for file in self.files)
 
     @property
     def sample_rows(self) -> int:
@@ -86,7 +94,7 @@ class Source:
 
     @property
     def headed(self) -> bool:
-        return self.files[0].contents.headed
+        return self.files[0].metadata.headed
 
     @property
     def advice(self) -> str:
@@ -97,7 +105,7 @@ class Source:
 
     def sample_table(self) -> pa.Table:
         blank = pa.table({name: pa.nulls(0, pa.string()) for name in self.names})
-        return stack([blank, *(block.table for piece in self.sample for block in piece.blocks(Request()))])
+        return stack([blank, *(block.table for partition in self.sample for block in partition.batches(Request()))])
 
     def column(self, name: str) -> str:
         """The source's spelling of a name that the user typed."""
@@ -112,8 +120,8 @@ class Source:
 
     def unsplit(self) -> "Source":
         """The same source with each text file read from its start, as quoted line breaks require."""
-        pieces = (_unsplit(piece) for piece in self.pieces)
-        return replace(self, pieces=tuple(piece for piece in pieces if piece))
+        partitions = (_unsplit(partition) for partition in self.partitions)
+        return replace(self, partitions=tuple(partition for partition in partitions if partition))
 
     def check_unchanged(self) -> None:
         for file in self.files:
@@ -133,37 +141,37 @@ def open_source(
         label, files = shown(address), [File(file.label, _open(file, settings, keys, scratch), file) for file in stored]
     else:
         label, files, skipped = "The table", [File("table", from_frame(data))], []
-    passed_over = (*skipped, *(sheet for file in files for sheet in file.contents.passed_over))
+    passed_over = (*skipped, *(sheet for file in files for sheet in file.metadata.passed_over))
     constants = [_folder_values(file.label, label) for file in files]
     names = _all_names(files, constants)
-    mixed = {"point", "comma"} <= {file.contents.mark for file in files} and not settings.decimal
-    units = stated_units([(file.label, file.contents) for file in files])
-    pieces = tuple(
-        Piece(
+    mixed = {"point", "comma"} <= {file.metadata.mark for file in files} and not settings.decimal
+    units = stated_units([(file.label, file.metadata) for file in files])
+    partitions = tuple(
+        Partition(
             i,
             partition,
             names,
-            file.contents.names,
+            file.metadata.names,
             tuple(constants[i].items()),
-            mixed and file.contents.mark == "comma",
+            mixed and file.metadata.mark == "comma",
         )
         for i, file in enumerate(files)
-        for partition in file.contents.partitions
+        for partition in file.metadata.readers
     )
-    source = Source(label, tuple(files), names, units, passed_over, pieces, (), False)
+    source = Source(label, tuple(files), names, units, passed_over, partitions, (), False)
     try:
         source = _sampled(source)
     except SplitRow:
         source = _sampled(source.unsplit())
     if not may_be_empty and not any(
-        len(block.table) or block.ragged for piece in source.sample for block in piece.blocks(Request())
+        len(block.table) or block.ragged for partition in source.sample for block in partition.batches(Request())
     ):
         raise InputError(f"{label} has a header but no rows under it. Export it again with its data.")
     source.check_unchanged()
     return source
 
 
-def _open(file: Stored, settings: Settings, hints: Collection[str], scratch: Path) -> Contents:
+def _open(file: FileRef, settings: Settings, hints: Collection[str], scratch: Path) -> TableMetadata:
     with file.open() as stream:
         start = stream.read(8)
     if file.suffix in PARQUET or start.startswith(b"PAR1\x15"):
@@ -192,9 +200,9 @@ def _folder_values(file: str, source: str) -> dict[str, str]:
 def _all_names(files: list[File], constants: list[dict[str, str]]) -> tuple[str, ...]:
     names: dict[str, str] = {}
     for file, extra in zip(files, constants, strict=True):
-        own = {name_key(name): name for name in file.contents.names}
-        shared = {key for key in own.keys() & names.keys() if not (file.contents.headed and is_unnamed(key))}
-        unmatched = not file.contents.headed and len(own) != len(files[0].contents.names)
+        own = {name_key(name): name for name in file.metadata.names}
+        shared = {key for key in own.keys() & names.keys() if not (file.metadata.headed and is_unnamed(key))}
+        unmatched = not file.metadata.headed and len(own) != len(files[0].metadata.names)
         if names and (not shared or unmatched):
             raise InputError(
                 f"{file.label} shares no columns with {files[0].label}. "
@@ -205,33 +213,38 @@ def _all_names(files: list[File], constants: list[dict[str, str]]) -> tuple[str,
     return tuple(names.values())
 
 
-def _unsplit(piece: Piece) -> Piece | None:
-    if not isinstance(piece.partition, TextRange):
-        return piece
-    return None if piece.partition.start else replace(piece, partition=replace(piece.partition, end=None))
+def _unsplit(partition: Partition) -> Partition | None:
+    if not isinstance(partition.reader, TextRange):
+        return partition
+    return None if partition.reader.start else replace(partition, reader=replace(partition.reader, end=None))
 
 
 def _sampled(source: Source) -> Source:
-    pieces, size = source.pieces, source.sample_rows
-    if source.rows <= 2 * size and (everything := _hold(pieces, size)) is not None:
-        return replace(source, pieces=everything, sample=everything, whole=True)
-    count = min(len(pieces), sampled_pieces(len(source.names)))
+    partitions, size = source.partitions, source.sample_rows
+    if source.rows <= 2 * size and (everything := _hold(partitions, size)) is not None:
+        return replace(source, partitions=everything, sample=everything, whole=True)
+    count = min(len(partitions), sampled_pieces(len(source.names)))
     each = size // 2 // count
     heads = [source.sample_table()]  # empty, but with the columns
-    for place in np.linspace(0, len(pieces) - 1, count).round().astype(int):
-        heads += [block.table.slice(0, each) for block in itertools.islice(pieces[place].blocks(Request(rows=each)), 1)]
+    for place in np.linspace(0, len(partitions) - 1, count).round().astype(int):
+        heads += [
+            block.table.slice(0, each) for block in itertools.islice(partitions[place].batches(Request(rows=each)), 1)
+        ]
     table = stack(heads)
-    return replace(source, sample=(Piece(0, Held((Block(table, np.arange(len(table)), len(table)),)), source.names),))
+    return replace(
+        source,
+        sample=(Partition(0, InMemoryPartition((Batch(table, np.arange(len(table)), len(table)),)), source.names),),
+    )
 
 
-def _hold(pieces: tuple[Piece, ...], most: int) -> tuple[Piece, ...] | None:
-    """Every piece read into memory, unless that is more than `most` rows."""
+def _hold(partitions: tuple[Partition, ...], most: int) -> tuple[Partition, ...] | None:
+    """Every partition read into memory, unless that is more than `most` rows."""
     holding, rows = [], 0
-    for piece in pieces:
+    for partition in partitions:
         blocks = []
-        for block in piece.blocks(Request()):
+        for block in partition.batches(Request()):
             blocks.append(block)
             if (rows := rows + len(block.table)) > most:
                 return None
-        holding.append(Piece(piece.file, Held(tuple(blocks)), piece.names))
+        holding.append(Partition(partition.file, InMemoryPartition(tuple(blocks)), partition.names))
     return tuple(holding)

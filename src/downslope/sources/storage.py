@@ -15,7 +15,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from downslope.addresses import file_name, is_url, reveal, shown
+from downslope.config.addresses import file_name, is_url, reveal, shown
 from downslope.errors import DownslopeError, InputError, TransientError, suggestion
 from downslope.sources.partition import SplitRow
 
@@ -29,7 +29,7 @@ _WAITS = (0.5, 1.5, 4.0)
 
 
 @dataclass(frozen=True)
-class Stored:
+class FileRef:
     """One file, or one member of a zip file."""
 
     label: str  # for messages: never holds a credential
@@ -83,7 +83,7 @@ class Stored:
             raise TransientError(f"{self.label} changed while it was being read. Run again once it is complete.")
 
 
-def find_files(source: str, scratch: Path, skip: Path) -> tuple[list[Stored], list[str]]:
+def find_files(source: str, scratch: Path, skip: Path) -> tuple[list[FileRef], list[str]]:
     """Every table at the address, in name order; and a folder's files that have no ending to know them by.
 
     Downloads go to `scratch`; nothing under `skip` is a source."""
@@ -111,7 +111,7 @@ def _is_table(relative: str) -> bool:
     return not hidden and _table_suffix(relative) in (*_TABLES, ".zip")
 
 
-def _on_disk(address: str, skip: Path) -> list[Stored]:
+def _on_disk(address: str, skip: Path) -> list[FileRef]:
     path = Path(address).expanduser()
     if path.is_dir():
         paths = [file for file in path.rglob("*") if _is_table(str(file.relative_to(path)))]
@@ -131,7 +131,7 @@ def _on_disk(address: str, skip: Path) -> list[Stored]:
     ]
 
 
-def _local(path: Path, label: str) -> Stored:
+def _local(path: Path, label: str) -> FileRef:
     try:
         facts = path.stat()
     except OSError as error:
@@ -139,10 +139,10 @@ def _local(path: Path, label: str) -> Stored:
     stamp = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns} {facts.st_ino}"
     # Where the clock ticks in whole seconds, a file could change again without its stamp showing it.
     racy = facts.st_ctime_ns % 10**9 == 0 and time.time() - facts.st_ctime < 2
-    return Stored(label, str(path.absolute()), facts.st_size, "" if racy else stamp)
+    return FileRef(label, str(path.absolute()), facts.st_size, "" if racy else stamp)
 
 
-def _members(file: Stored) -> list[Stored]:
+def _members(file: FileRef) -> list[FileRef]:
     if file.suffix != ".zip":
         return [file]
     with file.open() as stream, zipfile.ZipFile(stream) as archive:
@@ -153,7 +153,7 @@ def _members(file: Stored) -> list[Stored]:
     return [replace(file, label=f"{file.label}/{name}", size=size, member=name) for name, size in tables]
 
 
-def _remote(address: str, label: str, scratch: Path) -> list[Stored]:
+def _remote(address: str, label: str, scratch: Path) -> list[FileRef]:
     waits = iter(_WAITS)
     while True:
         try:
@@ -166,7 +166,7 @@ def _remote(address: str, label: str, scratch: Path) -> list[Stored]:
             time.sleep(wait)
 
 
-def _download(address: str, label: str, scratch: Path) -> Stored:
+def _download(address: str, label: str, scratch: Path) -> FileRef:
     """Web servers may not serve ranges, or the same bytes twice, so the file is fetched once."""
     import aiohttp
     import fsspec
@@ -176,10 +176,10 @@ def _download(address: str, label: str, scratch: Path) -> Stored:
     handle, copy = tempfile.mkstemp(suffix="".join(Path(file_name(label)).suffixes[-2:]), dir=scratch)
     with os.fdopen(handle, "wb") as file:
         web.get_file(address, file)
-    return Stored(label, copy, Path(copy).stat().st_size, "")
+    return FileRef(label, copy, Path(copy).stat().st_size, "")
 
 
-def _listed(address: str, label: str) -> list[Stored]:
+def _listed(address: str, label: str) -> list[FileRef]:
     import fsspec
 
     system, root = fsspec.core.url_to_fs(address, skip_instance_cache=True)
@@ -192,7 +192,7 @@ def _listed(address: str, label: str) -> list[Stored]:
         entries = {root: system.info(root)}
     prefix = address[: address.rindex(root.rstrip("/"))]
     return [
-        Stored(
+        FileRef(
             label if name == root else name,
             prefix + name,
             facts["size"],
@@ -224,11 +224,11 @@ def _failure(label: str, error: Exception, remote: bool) -> InputError:
     return kind(f"Cannot fetch {label} ({type(error).__name__}). Check the address and the connection.")
 
 
-def unpacked(file: Stored, scratch: Path) -> Stored:
+def unpacked(file: FileRef, scratch: Path) -> FileRef:
     """A copy that can be read out of order, for formats that need it."""
     if file.seekable:
         return file
     handle, copy = tempfile.mkstemp(suffix=file.suffix, dir=scratch)
     with os.fdopen(handle, "wb") as target, file.open() as stream:
         shutil.copyfileobj(stream, target)
-    return Stored(file.label, copy, Path(copy).stat().st_size, "")
+    return FileRef(file.label, copy, Path(copy).stat().st_size, "")

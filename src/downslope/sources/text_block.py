@@ -12,7 +12,7 @@ import pyarrow.csv as arrow_csv
 from downslope.arrays import Integers, stack
 from downslope.sources.dialect import Dialect
 from downslope.sources.header import filled, is_figure
-from downslope.sources.partition import Block
+from downslope.sources.partition import Batch
 
 _PLAIN_GAPS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "?", "-"]
 
@@ -48,20 +48,20 @@ class BlockParser:
         whole = re.match(rb"(?:%b)*+" % self.row, data)
         return whole.end() if whole else 0
 
-    def parse(self, data: bytes, before: int, closes: bool) -> Block:
+    def parse(self, data: bytes, before: int, closes: bool) -> Batch:
         table, misfits = self._table(data)
         breaks = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         rows = len(table) + len(misfits)
         lines = before + 1 + (np.arange(rows) if rows in (0, breaks) else self._row_lines(data, before, rows))
         if not misfits:
-            return Block(table, lines, before + breaks, (), closes)
+            return Batch(table, lines, before + breaks, (), closes)
         mended, ragged = self._sorted_out({int(lines[place]): text for place, text in misfits.items()}, table)
         lines = np.delete(lines, list(misfits))
         if mended:
             extra = pa.table([pa.array(cells) for cells in zip(*mended.values(), strict=True)], names=self.names)
             lines = np.concatenate([lines, list(mended)])
             table, lines = stack([table, extra]).take(np.argsort(lines)), np.sort(lines)
-        return Block(table, lines, before + breaks, tuple(ragged.items()), closes)
+        return Batch(table, lines, before + breaks, tuple(ragged.items()), closes)
 
     def _table(self, data: bytes) -> tuple[pa.Table, dict[int, str]]:
         """The rows that fit, and the text of the others by place."""

@@ -9,16 +9,16 @@ from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from downslope import limits
+from downslope.config import limits
+from downslope.config.settings import Settings
 from downslope.errors import InputError, suggestion
-from downslope.settings import Settings
 from downslope.sources.frames import from_values, held
 from downslope.sources.header import HEAD_ROWS, find_header, name_key, named
-from downslope.sources.partition import Contents
-from downslope.sources.storage import Stored
+from downslope.sources.partition import TableMetadata
+from downslope.sources.storage import FileRef
 
 
-def open_workbook(file: Stored, settings: Settings, hints: Collection[str]) -> Contents:
+def open_workbook(file: FileRef, settings: Settings, hints: Collection[str]) -> TableMetadata:
     with file.open() as stream:
         _check_size(file, stream)
         book = CalamineWorkbook.from_filelike(stream)
@@ -76,7 +76,7 @@ def _merit(sheet: Any, hints: Collection[str]) -> tuple[int, int]:
     return max((named(list(map(_text, row)), hints) for row in head), default=0), sheet.height * sheet.width
 
 
-def _check_size(file: Stored, stream: IO[bytes]) -> None:
+def _check_size(file: FileRef, stream: IO[bytes]) -> None:
     """Refuses from the archive's directory and each sheet's stated extent, before anything is unpacked."""
     size = file.size
     if zipfile.is_zipfile(stream):
@@ -96,7 +96,7 @@ def _check_size(file: Stored, stream: IO[bytes]) -> None:
     stream.seek(0)
 
 
-def _check_cells(file: Stored, cells: int) -> None:
+def _check_cells(file: FileRef, cells: int) -> None:
     if cells > limits.WORKBOOK_CELLS:
         raise InputError(
             f"{file.label} has a sheet that spans {cells:,} cells, and the limit is {limits.WORKBOOK_CELLS:,}. "

@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 from tables import ROOT, cars, plain, write
 
 import downslope
-from downslope import DownslopeError, InputError, limits
+from downslope import DownslopeError, InputError
 from downslope.cleaning.columns import Number
 from downslope.cleaning.profile import Profile
+from downslope.config import limits
 from downslope.prediction.export import export
 
 CARS = cars()

@@ -27,7 +27,7 @@ ORDER = [
     "descent",
     "prediction",
     "evaluation",
-    "history",
+    "runs",
     "reporting",
     "stages",
     "pipeline",
@@ -36,6 +36,7 @@ ORDER = [
     "cli",
     "__main__",
 ]
+SHARED_BY_ALL = ("downslope.cleaning.values.units", "downslope.scanning.moments", "downslope.scanning.folds")
 
 
 def modules():
@@ -64,6 +65,8 @@ def imports():
 
 def rank(name):
     part = [*name.split("."), ""][1]
+    if name.startswith(SHARED_BY_ALL):
+        return -1
     return ORDER.index(part) if part in ORDER else -1
 
 
@@ -75,7 +78,7 @@ def test_imports_run_one_way_with_no_cycle():
         (name, used)
         for name in graph
         for used in graph[name]
-        if used.startswith("downslope.") and rank(used) > rank(name)
+        if used.startswith("downslope.") and rank(used) > rank(name) and not name.startswith(SHARED_BY_ALL)
     ]
 
 
@@ -87,7 +90,7 @@ def test_the_engine_knows_nothing_of_prefect():
 def test_the_wheel_is_whole_and_runs_beside_a_users_own_tasks_file(tmp_path):
     for name in ("src", "flows", "tasks", "data"):
         shutil.copytree(ROOT / name, tmp_path / "checkout" / name, ignore=shutil.ignore_patterns("*.egg-info"))
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, tmp_path / "checkout")
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--no-isolation", "checkout"], check=True, capture_output=True

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from downslope.arrays import Floats, Hashes
 from downslope.cleaning.columns import Number, Values, numbers
-from downslope.cleaning.levels import Labels
-from downslope.cleaning.plan import Plan
+from downslope.cleaning.schema import Schema
+from downslope.cleaning.values.levels import Labels
 from downslope.errors import InputError
 from downslope.sources.header import name_key
 
@@ -37,7 +37,7 @@ def mixed_in(hashes: Hashes, column: Floats | Labels | Hashes) -> Hashes:
     return hashes
 
 
-def row_hashes(plan: Plan, values: Values) -> Hashes:
+def row_hashes(plan: Schema, values: Values) -> Hashes:
     """Of the parsed values, before filling or pooling, with the columns in name order."""
     hashes = np.full(len(numbers(values, plan.target.name)), _ODD)
     for column in sorted([plan.target, *plan.telling], key=lambda column: name_key(column.name)):
@@ -58,7 +58,7 @@ class Splitter:
             return [(tuple(range(test)), test) for test in range(1, len(self.edges) + 1)]
         return [(tuple(fold for fold in range(FOLDS) if fold != test), test) for test in range(FOLDS)]
 
-    def folds(self, plan: Plan, values: Values, hashes: Hashes) -> FoldIds:
+    def folds(self, plan: Schema, values: Values, hashes: Hashes) -> FoldIds:
         if self.edges and plan.group:
             return np.searchsorted(self.edges, numbers(values, plan.group.name), "right").astype(np.uint8)
         hashes = _group_hashes(plan, values) if plan.group else hashes
@@ -70,13 +70,13 @@ class Splitter:
         return folds
 
 
-def _group_hashes(plan: Plan, values: Values) -> Hashes:
+def _group_hashes(plan: Schema, values: Values) -> Hashes:
     assert plan.group
     hashes = np.full(len(numbers(values, plan.target.name)), _ODD)
     return mixed_in(mixed_in(hashes, values[plan.group.name]), np.zeros(1, np.uint64))
 
 
-def make_splitter(plan: Plan, values: Values, complete: bool) -> Splitter:
+def make_splitter(plan: Schema, values: Values, complete: bool) -> Splitter:
     """From sample rows; `complete` says that they are all the rows."""
     group, rows = plan.group, len(numbers(values, plan.target.name))
     if isinstance(group, Number) and group.date_order:

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from downslope.arrays import Integers, Mask, text_bytes
-from downslope.cleaning.number_grammar import GAP
+from downslope.cleaning.values.number_grammar import GAP
 
 WORD_BREAKS = ",;/()|"
 YES_NO = {

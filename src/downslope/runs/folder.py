@@ -14,12 +14,12 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from downslope.addresses import file_name, is_url
+from downslope.config.addresses import file_name, is_url
+from downslope.config.jobs import is_example
+from downslope.config.settings import Settings
 from downslope.errors import InputError
-from downslope.files import write_whole, writing
-from downslope.jobs import is_example
 from downslope.prediction.model import Model, load_model
-from downslope.settings import Settings
+from downslope.sources.files import write_whole, writing
 
 Record = dict[str, Any]
 _RUN = re.compile(r"\d{4}-\d\d-\d\d_\d{6}_\d{3}")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from downslope.config.settings import Settings, differing
 from downslope.evaluation.assessment import Assessment
 from downslope.prediction.model import Model
-from downslope.settings import Settings, differing
 from downslope.sources.header import name_key
-from downslope.words import count, figure, percent
+from downslope.wording import count, figure, percent
 
 # With one of these changed, a poor fit is the user's own doing, and says nothing of the input.
 _CHOICES = {"features", "exclude", "split_by", "no_intercept", "strength", "iterations", "learning_rate", "init"}

@@ -9,8 +9,8 @@ import pytest
 from tables import ROOT, SHARED, cars, needs_shared, write
 
 from downslope.cli.arguments import make_parser
-from downslope.evaluation.finding import CODES
-from downslope.settings import Settings, option
+from downslope.config.settings import Settings, option
+from downslope.evaluation.findings.finding import CODES
 
 TOOLS = runpy.run_path(str(ROOT / "docs/refresh.py"))
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}

@@ -7,9 +7,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from downslope.addresses import is_url
+from downslope.config.addresses import is_url
+from downslope.config.settings import Settings, make_settings
 from downslope.errors import InputError, suggestion
-from downslope.settings import Settings, make_settings
 from downslope.version import FORMAT
 
 JOBS_FILE = "downslope.toml"

@@ -8,7 +8,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from downslope.units import CURRENCY, LETTER_MULTIPLIERS, MULTIPLIERS, unit_key
+from downslope.cleaning.values.units import CURRENCY, LETTER_MULTIPLIERS, MULTIPLIERS, unit_key
 
 GAP = r"|[-–—?._]+|n/a|n\.a\.?|n/d|[-+]?nan|nat|null|\\n|<na>|\(blank\)|#[a-z/0]+[!?]?|#+|err:\d+"
 _NUMBER_GAP = re.compile(GAP + r"|na|none|nil|missing|unknown|not available|#div/9!|[-+]?(?:inf|infinity|∞)")

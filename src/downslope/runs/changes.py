@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from downslope.cleaning.columns import Category, numbers
-from downslope.cleaning.dates import as_date
+from downslope.cleaning.values.dates import as_date
+from downslope.config.settings import differing
 from downslope.evaluation.assessment import Assessment
-from downslope.history.folder import Record
-from downslope.settings import differing
+from downslope.runs.folder import Record
 from downslope.sources.header import name_key
-from downslope.words import figure, percent, short
+from downslope.wording import figure, percent, short
 
 INTERCEPT = "(intercept)"
 _SHIFT = 0.25  # standard deviations

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from downslope.config.settings import Settings
 from downslope.evaluation.assessment import Assessment
 from downslope.evaluation.effects import Effect, find_effects
-from downslope.evaluation.finding import Finding, worst_first
-from downslope.history.changes import INTERCEPT, Changes, compare, summarise_inputs
-from downslope.history.folder import JobFolder, Record, run_time
-from downslope.history.gates import failures
+from downslope.evaluation.findings.finding import Finding, worst_first
 from downslope.prediction.model import Model
-from downslope.settings import Settings
+from downslope.runs.changes import INTERCEPT, Changes, compare, summarise_inputs
+from downslope.runs.folder import JobFolder, Record, run_time
+from downslope.runs.gates import failures
 from downslope.version import FORMAT, VERSION
 
 
@@ -49,7 +49,7 @@ def review(assessment: Assessment, settings: Settings, folder: JobFolder, curren
     findings = worst_first(findings)
     failure = " ".join(reasons) or None
     result |= {"passed": failure is None, "failure": failure, "findings": list(map(vars, findings))}
-    model = assessment.model.but(run=run)
+    model = assessment.model.replace(run=run)
     effects = find_effects(assessment.fit, assessment.inference)
     return Review(
         folder.name,

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from downslope.addresses import conceal
+from downslope.config.addresses import conceal
 from downslope.errors import InputError, suggestion
 
 MAX_ITERATIONS = 5_000_000

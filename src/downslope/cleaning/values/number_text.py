@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from downslope.arrays import Floats, Integers, as_floats, as_text, distinct, text_bytes
-from downslope.cleaning.number_grammar import Amount, Reading, read_shape
 from downslope.cleaning.profile import Profile
+from downslope.cleaning.values.number_grammar import Amount, Reading, read_shape
 
 Bytes = NDArray[np.uint8]
 _SHAPE = bytes.maketrans(b"012345678", b"9" * 9)

@@ -9,8 +9,8 @@ import pytest
 from processes import COMMAND
 from tables import cars, plain, with_fuel, write
 
-from downslope.jobs import find_jobs
-from downslope.settings import Settings, option
+from downslope.config.jobs import find_jobs
+from downslope.config.settings import Settings, option
 
 
 def test_the_examples_run_with_no_argument(cli):

@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from downslope.cleaning.columns import Category, Column, Number
-from downslope.frozen import Frozen
+from downslope.config.frozen import FrozenModel
 
 
-class Plan(Frozen):
+class Schema(FrozenModel):
     target: Number
     features: tuple[Column, ...] = ()
     weights: Number | None = None

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from downslope.arrays import Floats, Mask, as_floats, as_mask, distinct, is_moment
-from downslope.cleaning.number_grammar import GAP
 from downslope.cleaning.profile import Profile
+from downslope.cleaning.values.number_grammar import GAP
 
 YEAR_SECONDS = 365.2425 * 86400
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

@@ -1,0 +1,1 @@
+"""Settings, jobs, addresses and limits: what the user asks for."""
