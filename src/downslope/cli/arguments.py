@@ -99,8 +99,14 @@ def make_parser() -> argparse.ArgumentParser:
         ("source", "the new rows", "?"),
     )
     predict.add_argument("--set", action="append", metavar="COLUMN=VALUE", help="one cell of a single row")
-    predict.add_argument("--output", "-o", metavar="FILE", help="write the CSV here (default: to standard output)")
-    _add_settings(predict, READING)
+    predict.add_argument(
+        "--output", "-o", metavar="FILE", help="a CSV, Parquet or .xlsx file, or a table (default: standard output)"
+    )
+    predict.add_argument("--explain", action="store_true", help="add each column's share of each prediction")
+    predict.add_argument(
+        "--level", type=float, metavar="X", help="the share of rows that lower and upper should hold (default: 0.95)"
+    )
+    _add_settings(predict, ["query", *READING])
     cost = command(
         "cost", "try lines by hand: the cost of each guessed θ", "SOURCE --theta=A,B ... [options]", (*job[:2], None)
     )
@@ -109,8 +115,12 @@ def make_parser() -> argparse.ArgumentParser:
     )
     cost.add_argument("--json", action="store_true", help="print only the costs, as JSON")
     _add_settings(cost, _OF_COST)
-    export = command("export", "write a model as a SQL expression or an Excel formula", "MODEL --as sql|excel", model)
-    export.add_argument("--as", choices=("sql", "excel"), required=True, help="the language")
+    export = command(
+        "export", "write a model as SQL, an Excel formula or a workbook", "MODEL --as sql|excel|xlsx [options]", model
+    )
+    export.add_argument("--as", choices=("sql", "excel", "xlsx"), required=True, help="the language")
+    export.add_argument("--dialect", metavar="NAME", help="the database that the SQL is for, such as postgres")
+    export.add_argument("--output", "-o", metavar="FILE", help="write it here (default: to standard output)")
     _add_settings(
         command(
             "init",
@@ -136,9 +146,9 @@ def make_parser() -> argparse.ArgumentParser:
 def _add_settings(parser: argparse.ArgumentParser, names: Collection[str]) -> None:
     """Values stay text here; the settings model checks them, the same way for every interface."""
     placeholders = {name: placeholder for placeholder, own in _PLACEHOLDERS.items() for name in own.split()}
+    groups = {kind: parser.add_argument_group(heading) for kind, heading in GROUPS.items()}
     for name, field in Settings.model_fields.items():
-        if name in GROUPS:
-            group = parser.add_argument_group(GROUPS[name])
+        group = next(group for kind, group in groups.items() if name in kind.model_fields)
         if name not in names:
             continue
         kinds = [field.annotation, *typing.get_args(field.annotation)]
@@ -152,5 +162,5 @@ def _add_settings(parser: argparse.ArgumentParser, names: Collection[str]) -> No
             shape = {"choices": choices, "type": str.lower}
         elif typing.get_origin(field.annotation) is list:
             shape |= {"nargs": "+", "action": "extend"}
-        default = f" (default: {field.default})" if field.default and field.default != "auto" else ""
+        default = f" (default: {field.default})" if field.default and "(default" not in str(field.description) else ""
         group.add_argument(option(name), help=f"{field.description}{default}".replace("%", "%%"), **shape)

@@ -15,7 +15,7 @@ from downslope.config.settings import Settings, make_settings
 from downslope.errors import InputError
 from downslope.runs.folder import default_name
 from downslope.sources.files import write_whole, writing
-from downslope.version import FORMAT
+from downslope.version import JOBS_FORMAT
 from downslope.wording import printable
 
 _SUGGESTIONS: dict[str, dict[str, Any]] = {
@@ -75,7 +75,7 @@ def _jobs_file(name: str, settings: Settings, plan: Schema) -> str:
     lines = [
         "# Downslope's jobs. `downslope run` runs them all, and `downslope schedule` serves them.",
         "# Paths are relative to this file. Every option of `downslope run --help` is a key here, with _ for -.",
-        f"format = {FORMAT}",
+        f"format = {JOBS_FORMAT}",
         "",
         f"[jobs.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else _toml(name)}]",
         *(f"{key} = {_toml(value)}" for key, value in given.items()),

@@ -10,7 +10,7 @@ from typing import Any
 from downslope.config.addresses import is_url
 from downslope.config.settings import Settings, make_settings
 from downslope.errors import InputError, suggestion
-from downslope.version import FORMAT
+from downslope.version import JOBS_FORMAT
 
 JOBS_FILE = "downslope.toml"
 
@@ -68,8 +68,10 @@ def _job_tables(path: Path) -> dict[str, dict[str, Any]]:
         raise InputError(
             f'{path}: unknown key "{key}".{suggestion(key, ["format", "jobs"])} Settings go under [jobs.NAME].'
         )
-    if document.get("format", FORMAT) != FORMAT:
-        raise InputError(f"{path} has format {document['format']}, and this version reads {FORMAT}. Upgrade Downslope.")
+    if document.get("format", JOBS_FORMAT) != JOBS_FORMAT:
+        raise InputError(
+            f"{path} has format {document['format']}, and this version reads {JOBS_FORMAT}. Upgrade Downslope."
+        )
     tables = document.get("jobs", {})
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise InputError(f"{path}: each job is a table of its own, headed [jobs.NAME].")

@@ -59,7 +59,7 @@ def assess(fit: Fit) -> Assessment:
         interval=prediction_interval(fit, model, validation, inference is not None),
         standard_errors=dict(zip(problem.names, errors, strict=True)),
         validation={"r2": validation.r2, "mae": validation.mae, "rmse": validation.rmse},
-        findings=tuple(map(vars, findings)),
+        findings=tuple({"code": finding.code, "message": finding.message} for finding in findings),
         cost_history=fit.history.costs.tolist(),
     )
     return Assessment(fit, model, validation, inference, residuals, findings)

@@ -16,11 +16,13 @@ from downslope.prediction.equation import Equation
 from downslope.prediction.new_rows import Predictor, needed_names
 from downslope.sources.files import scratch_folder, write_whole
 from downslope.sources.source import open_source
-from downslope.version import FORMAT, VERSION
+from downslope.version import VERSION
 from downslope.wording import figure
 
 if TYPE_CHECKING:
     import pandas as pd
+
+FORMAT: Literal[1] = 1
 
 
 class Model(Equation):

@@ -11,7 +11,7 @@ from downslope.prediction.model import Model
 from downslope.runs.changes import INTERCEPT, Changes, compare, summarise_inputs
 from downslope.runs.folder import JobFolder, Record, run_time
 from downslope.runs.gates import failures
-from downslope.version import FORMAT, VERSION
+from downslope.version import RESULT_FORMAT, VERSION
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,11 @@ def review(assessment: Assessment, settings: Settings, folder: JobFolder, curren
         )
     findings = worst_first(findings)
     failure = " ".join(reasons) or None
-    result |= {"passed": failure is None, "failure": failure, "findings": list(map(vars, findings))}
+    result |= {
+        "passed": failure is None,
+        "failure": failure,
+        "findings": [{"code": f.code, "message": f.message} for f in findings],
+    }
     model = assessment.model.replace(run=run)
     effects = find_effects(assessment.fit, assessment.inference)
     return Review(
@@ -70,7 +74,7 @@ def _result(assessment: Assessment, settings: Settings, folder: JobFolder, run: 
     uncertainty = assessment.inference.errors if assessment.inference else scores.wobble
     sizes = abs(fit.line.slopes) * problem.spread[:-1]
     return {
-        "format": FORMAT,
+        "format": RESULT_FORMAT,
         "name": folder.name,
         "run": run,
         "report": (folder.path / run / "report.md").as_posix(),

@@ -3,18 +3,24 @@
 import shlex
 from dataclasses import dataclass
 
+from downslope.config.remedy import Interface, Message, worded
+
 # The stable codes, worst first.
 CODES = (
     "leak",
     "gate",
     "not-converged",
+    "model-kept",
+    "slip",
     "no-signal",
     "ambiguous-number",
     "ambiguous-date",
     "passed-over",
     "dropped-rows",
     "overfit",
+    "groups",
     "drift",
+    "extrapolation",
     "few-rows",
     "missing-code",
     "unreadable-cells",
@@ -29,13 +35,29 @@ CODES = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Finding:
+    """One of CODES, and its message: text, with any remedies in their places."""
+
     code: str
-    message: str
+    parts: Message
+
+    def __init__(self, code: str, parts: Message | str) -> None:
+        object.__setattr__(self, "code", code)
+        object.__setattr__(self, "parts", (parts,) if isinstance(parts, str) else tuple(parts))
+
+    @property
+    def message(self) -> str:
+        """The message for a user of the command line."""
+        return worded(self.parts)
+
+    def worded(self, interface: Interface) -> str:
+        """The message, with its remedies as they are typed in that interface."""
+        return worded(self.parts, interface)
 
 
 def worst_first(findings: list[Finding]) -> list[Finding]:
+    """The findings in the order of CODES."""
     return sorted(findings, key=lambda finding: CODES.index(finding.code))
 
 
