@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from downslope.arrays import Integers, Mask, text_bytes
-from downslope.cleaning.values.number_grammar import GAP
+from downslope.cleaning.values.missing import MISSING_LABEL
 
 WORD_BREAKS = ",;/()|"
 YES_NO = {
@@ -40,7 +40,7 @@ def level_keys(texts: pa.Array) -> pa.Array:
     if text_bytes(texts)[0].max(initial=0) > 127:
         texts = pc.replace_substring_regex(_composed(texts), r"[\x{200B}\x{FEFF}\x{AD}]", "")
     keys = pc.utf8_trim_whitespace(pc.replace_substring_regex(pc.utf8_lower(texts), r"\s\s+|[\t\r\n]", " "))
-    keys = pc.if_else(pc.match_substring_regex(keys, f"^(?:{GAP})$"), "", pc.utf8_rtrim(keys, ". "))
+    keys = pc.if_else(pc.match_substring_regex(keys, f"^(?:{MISSING_LABEL})$"), "", pc.utf8_rtrim(keys, ". "))
     return pc.replace_substring_regex(keys, r"^0*(\d+)(?:\.0+)?$", r"\1")  # a spreadsheet turns 01720 into 1720
 
 
