@@ -21,7 +21,6 @@ from timing import DOWNSLOPE, Bench, Timing, heading, row
 import downslope
 from downslope import stages
 from downslope.scanning.scan import scan_piece
-from downslope.scanning.tally import Tally
 
 SIZES = {"numeric": 10_000_000, "mixed": 5_000_000, "dirty": 5_000_000, "wide": 100_000}
 
@@ -188,9 +187,9 @@ def scaling(bench: Bench) -> None:
         scanned = stages.scale(job, stages.clean(job, stages.load(job)))
         partitions, start = scanned.source.partitions, time.perf_counter()
         sent = [pickle.dumps(scan_piece(partition, place, scanned.scan)) for place, partition in enumerate(partitions)]
-        scanning, total = time.perf_counter() - start, Tally(scanned.scan.rate)
+        scanning, total = time.perf_counter() - start, scanned.scan.cleaning.new_counts()
         for part in sent:
-            total.extend(pickle.loads(part), scanned.scan.sample_rows)
+            total.extend(pickle.loads(part).counts)
         merging = time.perf_counter() - start - scanning
     bench.run(path, "--no-track")
     rest = bench.once(DOWNSLOPE, "run", path, "--target", "y", "--no-track")  # from the cache, so with no scan

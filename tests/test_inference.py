@@ -10,9 +10,9 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 from tables import cars, ols, plain, with_fuel
 
 from downslope import stages
+from downslope.cleaning.hashes import row_hashes
 from downslope.config.settings import Settings
 from downslope.evaluation.assessment import assess
-from downslope.scanning.folds import row_hashes
 from downslope.scanning.moments import Moments
 
 FRAME = with_fuel(cars(80))

@@ -202,19 +202,19 @@ class TestDask:
     def test_workers_give_the_threads_answer_even_if_one_is_killed(self, cluster, monkeypatch):
         import psutil
 
-        from downslope.scanning.tally import Tally
+        from downslope.cleaning.counts import RowCounts
 
         name = write(with_fuel(CARS))
         right = plain(name)
         assert plain(name, dask=cluster.scheduler_address).theta == pytest.approx(right.theta, rel=1e-12)
-        victims, extend = [psutil.Process(next(iter(cluster.workers.values())).pid)], Tally.extend
+        victims, extend = [psutil.Process(next(iter(cluster.workers.values())).pid)], RowCounts.extend
 
-        def killing(tally, later, most):
+        def killing(tally, later):
             if later.folds and victims:
                 victims.pop().kill()
-            extend(tally, later, most)
+            extend(tally, later)
 
-        monkeypatch.setattr(Tally, "extend", killing)
+        monkeypatch.setattr(RowCounts, "extend", killing)
         assert plain(name, dask=cluster.scheduler_address).theta == pytest.approx(right.theta, rel=1e-12)
         assert not victims
 

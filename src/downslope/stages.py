@@ -92,7 +92,7 @@ def scale(job: Job, draft: Draft) -> Scanned:
     job.progress("Scanning", None)
     settings = job.settings
     cache = None if settings.no_cache or job.folder is None else cache_folder()
-    source = draft.planner.source
+    source = draft.source
     reader_bytes = max(file.metadata.reader_bytes for file in source.files)
     with workers.cluster(settings.dask) if settings.dask else workers.threads(reader_bytes) as running:
         return confirm_plan(draft, running, cache, lambda share: job.progress("Scanning", share))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pydantic import Field, model_validator
 
 from downslope.arrays import Floats, Integers, Mask, as_floats, as_text, distinct, flat, is_number
-from downslope.cleaning.profile import Profile
+from downslope.cleaning.profile import Profile, Profiles
 from downslope.cleaning.values.dates import read_dates
 from downslope.cleaning.values.levels import YES_NO, Labels, embedded_number, level_keys
 from downslope.cleaning.values.number_grammar import Reading
@@ -18,6 +18,8 @@ from downslope.cleaning.values.number_text import read_numbers
 from downslope.cleaning.values.units import conversion
 from downslope.config.frozen import FrozenModel
 
+MEASURED = {"anchor", "fill", "low", "high", "gaps", "rows", "levels", "reference", "other_rows", "other_levels"}
+OPEN_POOL_ROWS = 30
 BARE = "unit: "  # the form of a number with no currency and no suffix
 
 
@@ -51,6 +53,10 @@ class Number(FrozenModel):
     @property
     def varies(self) -> bool:
         return self.low < self.high and self.date_order != "ambiguous"
+
+    @property
+    def is_date(self) -> bool:
+        return self.date_order is not None
 
     @property
     def flagged(self) -> bool:
@@ -121,7 +127,7 @@ class Category(FrozenModel):
     reference: str | None = None  # a level's key
     other_rows: int = Field(0, ge=0)
     other_levels: int = 0
-    pooled: tuple[str, ...] | None = None  # the keys in a small pool; None where the pool takes any other text
+    keeps_reference: bool = Field(False, exclude=True)
 
     @property
     def source(self) -> str:
@@ -134,6 +140,10 @@ class Category(FrozenModel):
     @property
     def tells(self) -> bool:
         return self.varies
+
+    @property
+    def open_pool(self) -> bool:
+        return self.other_rows >= OPEN_POOL_ROWS or not self.levels
 
     @property
     def other(self) -> int:
@@ -155,12 +165,9 @@ class Category(FrozenModel):
 
     def codes(self, labels: Labels, strict: bool = False) -> Integers:
         """With `strict`, text that training never saw is `unseen`; otherwise it joins the pool."""
-        known = [level.key for level in self.levels]
-        closed = strict and self.pooled is not None
-        places = pc.index_in(labels.keys, pa.array([*known, *(self.pooled or ())], pa.string()))
-        codes: Integers = np.minimum(places.fill_null(self.other).to_numpy(), self.other).astype(np.int64)
-        if closed:
-            codes[places.is_null().to_numpy(zero_copy_only=False)] = self.unseen
+        places = pc.index_in(labels.keys, pa.array([level.key for level in self.levels], pa.string()))
+        otherwise = self.unseen if strict and not self.open_pool else self.other
+        codes: Integers = places.fill_null(otherwise).to_numpy().astype(np.int64)
         return codes[labels.places]
 
     def effects(self, slopes: Mapping[int, float]) -> Floats:
@@ -174,6 +181,10 @@ class Category(FrozenModel):
 
 Column = Annotated[Number | Category, Field(discriminator="kind")]
 Values = dict[str, Floats | Labels]
+
+
+def read_columns(table: pa.Table, columns: Mapping[str, Number | Category], profiles: Profiles) -> Values:
+    return {name: column.read(table[column.source], profiles[name]) for name, column in columns.items()}
 
 
 def numbers(values: Values, name: str) -> Floats:

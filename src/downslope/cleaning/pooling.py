@@ -24,7 +24,7 @@ def spellings(column: Category, profile: Profile) -> dict[str, Counter[str]]:
 
 
 def with_levels(
-    column: Category, profile: Profile, fewest_rows: int, most_levels: int, asked: bool, earlier: str | None
+    column: Category, profile: Profile, fewest_rows: int, most_levels: int, earlier: str | None
 ) -> Category:
     """The reference is the commonest level; but an `earlier` run's stays, so that θ stays comparable."""
     if len(profile.texts) <= 4 * len(YES_NO):
@@ -39,8 +39,6 @@ def with_levels(
     ranked = sorted(counts, key=lambda key: (-counts[key], key))
     kept = [key for key in ranked if key and counts[key] >= fewest_rows]
     rare = [key for key in ranked if key and counts[key] < fewest_rows]
-    if (len(rare) == 1 and kept) or (asked and not kept):
-        kept += rare
     kept = kept[:most_levels]
     if "" in counts and (kept or not rare or counts[""] >= fewest_rows):
         kept.append("")
@@ -54,7 +52,7 @@ def with_levels(
         reference=reference,
         other_rows=other_rows,
         other_levels=len(pooled) + profile.rows - sum(counts.values()),
-        pooled=tuple(pooled) if other_rows < OPEN_POOL_ROWS and kept else None,
+        keeps_reference=reference == earlier,
     )
 
 

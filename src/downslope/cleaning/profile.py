@@ -1,15 +1,16 @@
 """What has been seen in a column. Profiles add up, so the scan counts over all rows what the sample only suggests."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from downslope.arrays import Floats, Integers
 
-TEXTS = 20_000  # distinct texts counted per column; beyond that, the rarest are forgotten
+TEXTS = 40_000  # distinct texts counted per column; beyond that, the rarest are forgotten
 ENDS = 4
 
 
@@ -61,12 +62,23 @@ class Profile:
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
         self._trim(exact=True)
 
+    def to_plain(self) -> dict[str, Any]:
+        return vars(self) | {"ends": list(self.ends.items())}
+
+    @classmethod
+    def from_plain(cls, fields: dict[str, Any]) -> "Profile":
+        fields |= {key: Counter(dict(fields[key])) for key in ("forms", "texts", "ends")}
+        return cls(**fields)
+
     def _trim(self, exact: bool = False) -> None:
         if len(self.texts) > 2 * TEXTS:
             self.texts = Counter(dict(self.texts.most_common(TEXTS)))
         if len(self.ends) > (2 if exact else 20) * ENDS:
             for value in sorted(self.ends)[ENDS:-ENDS]:
                 del self.ends[value]
+
+
+Profiles = defaultdict[str, Profile]
 
 
 def looks_like_code(value: float) -> bool:

@@ -12,6 +12,7 @@ from downslope.cleaning.columns import BARE, Category, Number
 from downslope.cleaning.kinds import Kind, decide_kind, spread_cells
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.schema import Schema
+from downslope.cleaning.where import parse_clause
 from downslope.config.settings import Settings, parse_numbers
 from downslope.errors import InputError, suggestion
 from downslope.sources.header import name_key
@@ -31,6 +32,7 @@ class Roles:
     weights: str | None
     group: str | None
     codes: Mapping[str, list[float]]  # the user's gap codes by column; under "", those of every column
+    filtered: tuple[str, ...]
 
 
 def find_roles(source: Source, settings: Settings) -> Roles:
@@ -49,7 +51,16 @@ def find_roles(source: Source, settings: Settings) -> Roles:
     codes: dict[str, list[float]] = {}
     for name, _, code in (entry.rpartition(":") for entry in settings.missing):
         codes.setdefault(name and source.column(name), []).extend(parse_numbers(code))
-    return Roles(target, candidates, frozenset(asked), forced, weights, group, codes)
+    return Roles(
+        target,
+        candidates,
+        frozenset(asked),
+        forced,
+        weights,
+        group,
+        codes,
+        tuple(dict.fromkeys(parse_clause(text, source).column for text in settings.where)),
+    )
 
 
 def _target(source: Source, settings: Settings) -> str:
@@ -98,6 +109,13 @@ def propose(source: Source, roles: Roles, table: pa.Table) -> Schema:
         features=tuple(columns[name] for name in roles.candidates if name not in ignored),
         weights=Number(name=roles.weights, source=roles.weights) if roles.weights else None,
         group=group,
+        filters=tuple(
+            new_column(
+                name, roles.forced.get(name) or decide_kind(name, spread_cells(table[name]), source.headed, True)
+            )
+            for name in roles.filtered
+            if name not in (roles.target, roles.weights, *columns)
+        ),
         ignored=ignored,
     )
 

@@ -77,7 +77,10 @@ class Planner:
                 )
             columns[name] = column
         parts = [column for column in (plan.features if plan else ()) if column.source in same - {column.name}]
-        return _rebuilt(fresh, columns, parts).replace(totals=plan.totals if plan else ())
+        return _rebuilt(fresh, columns, parts).replace(
+            totals=plan.totals if plan else (),
+            filters=tuple(plan.read.get(c.name, c) if plan else c for c in fresh.filters),
+        )
 
     def _sparse(
         self, column: Number | Category, old: Number | Category | None, cells: pa.Array, profile: Profile
@@ -95,7 +98,7 @@ class Planner:
         many = sum(len(profiles[c.name].texts) > MANY_LEVELS for c in plan.features if isinstance(c, Category))
         most = self.settings.max_levels
         if "max_levels" not in self.settings.given():
-            most = min(most, max(MANY_LEVELS, limits.TERMS // 2 // max(many, 1)))
+            most = 20_000 if self.settings.searches else min(most, max(MANY_LEVELS, limits.TERMS // 2 // max(many, 1)))
         known, columns, parts = plan.columns, {}, []
         for name, column in known.items():
             if column.source != name:
@@ -104,7 +107,13 @@ class Planner:
             if isinstance(column, Category):
                 loose = partial and len(profile.texts) < min(most, profile.rows / 20)
                 fewest = 1 if loose else min(self.settings.min_level_rows, max(2, profile.rows // 10))
-                column = with_levels(column, profile, fewest, most, name in self.roles.asked, self.references.get(name))
+                column = with_levels(
+                    column,
+                    profile,
+                    fewest,
+                    most,
+                    self.references.get(name, column.reference if column.keeps_reference else None),
+                )
                 found = embedded_numbers(column, profile) if self.settings.searches else []
             else:
                 column = _measured(self._read_as(column, profile, habits), profile)
@@ -115,7 +124,8 @@ class Planner:
                     part = _measured(part.replace(anchor=old.anchor), profiles[part.name])
                 if part.name not in self.source.names:
                     parts.append(part)
-        return _rebuilt(plan, columns, parts)
+        filters = (self._read_as(c, profiles[c.name], habits) if isinstance(c, Number) else c for c in plan.filters)
+        return _rebuilt(plan, columns, parts).replace(filters=tuple(filters))
 
     def _read_as(self, column: Number, profile: Profile, habits: Habits) -> Number:
         settings = self.settings

@@ -1,85 +1,82 @@
-"""Cleans a block: reads its columns, and sets aside the rows that cannot be used."""
+"""Sets aside the rows of a batch that cannot be used, each with its reason."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from downslope.arrays import Integers, Mask, as_mask, as_text, distinct
-from downslope.cleaning.columns import Category, Number, Values, numbers
+from downslope.cleaning.columns import Number, Values, numbers
+from downslope.cleaning.other_tables import other_tables
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.schema import Schema
-from downslope.cleaning.summaries import other_table, summary_rows
+from downslope.cleaning.where import Condition
 from downslope.sources.header import name_key
 from downslope.sources.partition import Batch
 
-NO_TARGET = "the target is blank"
-BAD_TARGET = "the target is not a usable number"
-CODED_TARGET = "the target is a gap code"
-REPEATED_HEADER = "the header is repeated"
-OTHER_HEADER = "another table starts"
+EMPTY = "empty"
 FOOTER = "another table, under the first"
+OTHER_HEADER = "another table starts"
+REPEATED_HEADER = "the header is repeated"
 TOTALS = "a totals or summary row"
-RAGGED = "the wrong number of cells"
+FILTERED = "a condition is not met"
+NO_TARGET = "the target is blank"
+CODED_TARGET = "the target is a gap code"
+OTHER_UNIT = "the target is in another unit"
+BAD_TARGET = "the target is not a usable number"
 BAD_WEIGHT = "the weight is not a positive number"
 NO_DATE = "there is no date to split by"
 DUPLICATE = "a duplicate of an earlier row"
-EMPTY = "empty"
+RAGGED = "the wrong number of cells"
 
-Profiles = defaultdict[str, Profile]
-
-
-@dataclass(frozen=True)
-class Sifted:
-    values: Values  # of every row
-    kept: Mask
-    dropped: dict[str, Integers]  # places in the block, by reason
+# A row gets the first of these that fits it: what is no data comes before what the user left out, and that before
+# what is wrong with the rows that are wanted.
+_PRECEDENCE = (EMPTY, FOOTER, OTHER_HEADER, REPEATED_HEADER, TOTALS, FILTERED)
+_PRECEDENCE_OF_FAULTS = (NO_TARGET, CODED_TARGET, OTHER_UNIT, BAD_TARGET, BAD_WEIGHT, NO_DATE)
 
 
-def read_columns(table: pa.Table, columns: dict[str, Number | Category], profiles: Profiles) -> Values:
-    return {name: column.read(table[column.source], profiles[name]) for name, column in columns.items()}
-
-
-def sift(block: Batch, plan: Schema, profiles: Profiles, keep_totals: bool) -> Sifted:
-    table = block.table
-    values = read_columns(table, plan.columns, profiles)
-    target = numbers(values, plan.target.name)
-    faults: dict[str, Mask] = {}
-    if (absent := np.isnan(target)).any():
-        faults |= _why_no_target(table, plan.target, absent)
-        unread = np.flatnonzero(absent & ~faults[NO_TARGET] & ~faults[CODED_TARGET])
-        if len(unread):
-            faults = dict(zip((FOOTER, OTHER_HEADER), other_table(block, plan, unread), strict=True)) | faults
-    if not keep_totals:
-        faults[TOTALS] = summary_rows(block, plan, values)
-    if plan.weights:
-        faults[BAD_WEIGHT] = ~(numbers(values, plan.weights.name) > 0)
-    if isinstance(plan.group, Number) and plan.group.date_order:
-        faults[NO_DATE] = np.isnan(numbers(values, plan.group.name))
-    kept, dropped = np.ones(len(table), bool), {}
-    for reason, rows in faults.items():
-        if len(places := np.flatnonzero(rows & kept)):
+def unusable_rows(
+    batch: Batch, schema: Schema, values: Values, where: Sequence[Condition], totals: Mask | None
+) -> dict[str, Integers]:
+    """The places in the batch of the rows to leave out, by reason. No row has two."""
+    faults = {} if totals is None else {TOTALS: totals}
+    if (absent := np.isnan(numbers(values, schema.target.name))).any():
+        faults |= _why_no_target(batch, schema, absent)
+    if where:
+        faults[FILTERED] = ~np.all([condition.holds(values) for condition in where], axis=0)
+    if schema.weights:
+        faults[BAD_WEIGHT] = ~(numbers(values, schema.weights.name) > 0)
+    if isinstance(schema.group, Number) and schema.group.is_date:
+        faults[NO_DATE] = np.isnan(numbers(values, schema.group.name))
+    kept, dropped = np.ones(len(batch.table), bool), {}
+    for reason in (*_PRECEDENCE, *_PRECEDENCE_OF_FAULTS):
+        if reason in faults and len(places := np.flatnonzero(faults[reason] & kept)):
             dropped[reason] = places
             kept[places] = False
-    return Sifted(values, kept, dropped)
+    return dropped
 
 
-def _why_no_target(table: pa.Table, target: Number, absent: Mask) -> dict[str, Mask]:
-    places = np.flatnonzero(absent)
-    rows = table.take(places)
-    texts, which = distinct(rows[target.name])
-    blank = as_mask(pc.equal(pc.utf8_trim_whitespace(texts), ""))[which]
+def _why_no_target(batch: Batch, schema: Schema, absent: Mask) -> dict[str, Mask]:
+    target, places = schema.target, np.flatnonzero(absent)
+    texts, which = distinct(batch.table[target.name].take(places))
+    blank = _are_blank(texts)[which]
     empty = blank.copy()
-    for cells in rows.columns:
+    for cells in batch.table.columns:
         if empty.any():
-            empty &= as_mask(pc.equal(pc.utf8_trim_whitespace(as_text(cells)), ""))
-    header = np.array([name_key(text.lstrip("\ufeff")) == name_key(target.name) for text in texts.to_pylist()])[which]
-    coded = np.isin(target.replace(codes=()).read(rows[target.name], Profile()), target.codes)
-    reasons = {EMPTY: empty, NO_TARGET: blank, REPEATED_HEADER: header, CODED_TARGET: coded}
-    faults = {}
+            empty &= _are_blank(as_text(cells.take(places)))
+    header = np.array([name_key(text.lstrip("\ufeff")) == name_key(target.name) for text in texts.to_pylist()])
+    coded = np.isin(target.replace(codes=()).read(batch.table[target.name].take(places), Profile()), target.codes)
+    reasons = {EMPTY: empty, NO_TARGET: blank, REPEATED_HEADER: header[which], CODED_TARGET: coded}
+    faults = {BAD_TARGET: absent}
     for reason, found in reasons.items():
-        faults[reason] = np.zeros(len(table), bool)
+        faults[reason] = np.zeros(len(absent), bool)
         faults[reason][places[found]] = True
-    return faults | {BAD_TARGET: absent}
+    if len(unread := places[~blank & ~coded]):
+        others = other_tables(batch, schema, unread)
+        faults |= {FOOTER: others.footer, OTHER_HEADER: others.headers}
+    return faults
+
+
+def _are_blank(texts: pa.Array) -> Mask:
+    return as_mask(pc.equal(pc.utf8_trim_whitespace(texts), ""))

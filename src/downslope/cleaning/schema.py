@@ -11,6 +11,7 @@ class Schema(FrozenModel):
     features: tuple[Column, ...] = ()
     weights: Number | None = None
     group: Column | None = None  # what validation splits by
+    filters: tuple[Column, ...] = ()  # columns that are read only for --where; nothing of their values is kept
     ignored: dict[str, str] = Field(default_factory=dict)  # columns that are left out, and why
     totals: tuple[float, ...] = ()  # targets of last rows that proved to be the sum of those above
 
@@ -19,6 +20,11 @@ class Schema(FrozenModel):
         """Every column that is read, by name."""
         present = (self.target, *self.features, self.weights, self.group)
         return {column.name: column for column in present if column is not None}
+
+    @property
+    def read(self) -> dict[str, Number | Category]:
+        """Those columns and the filters."""
+        return self.columns | {column.name: column for column in self.filters}
 
     @property
     def telling(self) -> list[Number | Category]:

@@ -88,8 +88,8 @@ def pose(scanned: Scanned) -> Problem:
                 moves.append((places[value], places[flag], column.fill - anchor))
         features.append(column)
     plan = plan.replace(features=tuple(features))
-    folds = tuple(fold.shifted(moves) for fold in scanned.tally.folds)
-    problem = Problem(scanned, replace(scan, plan=plan), tuple(terms), folds).only(
+    folds = tuple(fold.shifted(moves) for fold in scanned.folds)
+    problem = Problem(scanned, replace(scan, cleaning=replace(scan.cleaning, schema=plan)), tuple(terms), folds).only(
         without_references(plan, terms, scanned.form.intercept)
     )
     if not all(np.isfinite(fold.cross).all() and np.abs(fold.cross).max() < 1e280 for fold in problem.folds):

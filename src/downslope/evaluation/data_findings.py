@@ -6,14 +6,16 @@ import numpy as np
 
 from downslope.cleaning.columns import Number, numbers
 from downslope.cleaning.conventions import decimal_mark
-from downslope.cleaning.rows import CODED_TARGET, DUPLICATE, RAGGED
+from downslope.cleaning.hashes import row_hashes
+from downslope.cleaning.proposal import find_roles
+from downslope.cleaning.refusals import ambiguous_date
+from downslope.cleaning.revision import Planner
+from downslope.cleaning.rows import CODED_TARGET, RAGGED
 from downslope.cleaning.values.dates import as_date
 from downslope.config.settings import Settings
 from downslope.evaluation.findings.finding import Finding, typed
 from downslope.features.candidates import fences
-from downslope.scanning.folds import row_hashes
 from downslope.scanning.planning import Scanned
-from downslope.scanning.refusals import ambiguous_date
 from downslope.wording import count, listed, percent, short, verb
 
 
@@ -23,7 +25,7 @@ def data_findings(scanned: Scanned, settings: Settings) -> Iterator[Finding]:
     ]
     yield from _ambiguities(scanned, settings, columns)
     yield from _dropped(scanned)
-    yield from _gaps(scanned, columns)
+    yield from _gaps(scanned, settings, columns)
     yield from _duplicates(scanned)
     yield from _cap(scanned)
     yield from _zeros(scanned, columns)
@@ -32,7 +34,7 @@ def data_findings(scanned: Scanned, settings: Settings) -> Iterator[Finding]:
 
 def _ambiguities(scanned: Scanned, settings: Settings, columns: list[Number]) -> Iterator[Finding]:
     profiles = scanned.tally.profiles
-    habits = scanned.planner.habits(profiles)
+    habits = Planner.of(scanned.source, settings, find_roles(scanned.source, settings), None).habits(profiles)
     for column in columns:
         profile = profiles[column.name]
         if column.date_order == "ambiguous":
@@ -56,7 +58,7 @@ def _dropped(scanned: Scanned) -> Iterator[Finding]:
         )
         yield Finding("passed-over", f"Not read: {listed(passed_over)}. {remedy}")
     tally = scanned.tally
-    lost = tally.unused - tally.reasons[DUPLICATE] - tally.reasons[CODED_TARGET]
+    lost = tally.lost - tally.reasons[CODED_TARGET]
     if tally.reasons[RAGGED] > 1 or (tally.reasons[RAGGED] and tally.used < 1000) or lost > max(3, 0.1 * tally.used):
         ragged = (
             f", {tally.reasons[RAGGED]:,} of them for having the wrong number of cells" if tally.reasons[RAGGED] else ""
@@ -69,9 +71,9 @@ def _dropped(scanned: Scanned) -> Iterator[Finding]:
         )
 
 
-def _gaps(scanned: Scanned, columns: list[Number]) -> Iterator[Finding]:
+def _gaps(scanned: Scanned, settings: Settings, columns: list[Number]) -> Iterator[Finding]:
     profiles = scanned.tally.profiles
-    given = scanned.planner.roles.codes
+    given = find_roles(scanned.source, settings).codes
     coded = {column.name: set(column.codes) - {*given.get(column.name, ()), *given.get("", ())} for column in columns}
     if names := [name for name, codes in coded.items() if codes]:
         codes = sorted({code for found in coded.values() for code in found})

@@ -7,6 +7,7 @@ import numpy as np
 
 from downslope.arrays import Floats, Mask
 from downslope.cleaning.columns import numbers, take
+from downslope.cleaning.hashes import row_hashes
 from downslope.descent.conditioning import back_solve
 from downslope.descent.objectives import RowStore
 from downslope.descent.penalty import minimum, usable_splits
@@ -16,7 +17,6 @@ from downslope.descent.whitened import robust_minimum
 from downslope.features.bank import smearing
 from downslope.features.terms import Design
 from downslope.prediction.equation import Equation, Interval
-from downslope.scanning.folds import row_hashes
 
 _EMPIRICAL_ROWS = 200  # with fewer, the tails of the errors are too thin to read off
 

@@ -11,12 +11,13 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Number, Values, numbers, take
+from downslope.cleaning.hashes import row_hashes
 from downslope.cleaning.schema import Schema
 from downslope.features.bank import Bank, Trial
 from downslope.features.candidates import Allowed, bends_and_products, common_words, skewness, wild_columns
 from downslope.features.form import Form, Gain, all_terms, applies, value_factor, without_references
 from downslope.features.terms import Design, Factor, Term
-from downslope.scanning.folds import Splitter, row_hashes
+from downslope.scanning.folds import Splitter
 
 _RIDGES = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
 _EXTRAS = (3, 8, 16, 24)

@@ -197,11 +197,10 @@ def _factor(writer: _Sql, equation: Equation, factor: Factor) -> str:
 def _levels(writer: _Sql, column: Category, slopes: dict[int, float]) -> str:
     effect = column.effects(slopes)
     table = {level.key: float(effect[code]) for code, level in enumerate(column.levels)}
-    table |= dict.fromkeys(column.pooled or (), float(effect[column.other]))
     table |= {level.label: table[level.key] for level in column.levels if level.label.isdigit()}
     if column.yes_no:
         table |= {word: table[key] for word, key in YES_NO.items() if key in table}
-    otherwise = effect[column.other if column.pooled is None else column.unseen]
+    otherwise = effect[column.other if column.open_pool else column.unseen]
     return writer.look_up(
         writer.cell(column.name), table, float(otherwise), {level.key: level.label for level in column.levels}
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from downslope.arrays import Integers, stack
-from downslope.cleaning.columns import Category, Number
+from downslope.cleaning.columns import Category, Number, read_columns
 from downslope.cleaning.conventions import (
     date_order,
     decimal_mark,
@@ -18,7 +18,6 @@ from downslope.cleaning.conventions import (
 )
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.proposal import first_look, has_semicolons, is_plain
-from downslope.cleaning.rows import read_columns
 from downslope.cleaning.values.units import unit_in_name
 from downslope.config.settings import Settings
 from downslope.errors import InputError, suggestion

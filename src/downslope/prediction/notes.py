@@ -64,9 +64,9 @@ def _level_notes(column: Category, design: Design) -> Iterator[Note]:
     strange, effect = codes == column.unseen, "the average effect"
     if column.other_rows > sum(level.rows for level in column.levels):  # in such a column a rare text is the rule
         return
-    if column.pooled is None:
+    if column.open_pool:
         strange, effect = codes == column.other, "the effect of rare levels"
     blank = as_mask(pc.equal(text.keys, ""))[text.places]
-    seen = "is unseen" if column.pooled is not None else "is rare or unseen"
+    seen = "is rare or unseen" if column.other_rows else "is unseen"
     yield strange & blank, f"{column.name} is missing, given {effect}", None
     yield strange & ~blank, f"{column.name} ", f" {seen}, given {effect}"

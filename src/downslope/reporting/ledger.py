@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from downslope.cleaning import rows as reasons
 from downslope.cleaning.columns import Category, Number, split_unit
 from downslope.cleaning.conventions import form_unit, units_seen
+from downslope.cleaning.counts import LINE
 from downslope.cleaning.pooling import spellings
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.proposal import IDENTIFIER
@@ -17,7 +17,6 @@ from downslope.config import limits
 from downslope.evaluation.findings.finding import typed
 from downslope.reporting.markdown import bullets, paragraphs, prose, table, text
 from downslope.runs.review import Review
-from downslope.scanning.tally import LINE
 from downslope.wording import clipped, count, listed, short
 
 Entry = tuple[str, int, str, str]  # what was done, to how many cells, an example, and the option that overrides it
@@ -70,7 +69,7 @@ def _dropped(review: Review) -> Iterator[list[str]]:
     tally = review.assessment.fit.problem.scanned.tally
     for reason, number in tally.reasons.most_common():
         if reason != reasons.EMPTY:
-            own = pa.concat_tables(tally.dropped).filter(pc.field("reason") == reason).slice(0, 1).to_pylist()
+            own = tally.dropped.filter(pc.field("reason") == reason).slice(0, 1).to_pylist()
             first = f"line {own[0][LINE]:,}: {clipped(own[0]['row'].replace(' | ', ', '), 90)}" if own else ""
             yield [reason.removeprefix("the "), f"{number:,}", text(first), prose(_ROW_OPTIONS.get(reason, ""))]
 

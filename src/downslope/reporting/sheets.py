@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from downslope.cleaning.counts import FILE, LINE
 from downslope.reporting.ledger import cell_entries
 from downslope.runs.review import Review
-from downslope.scanning.tally import DROPPED, FILE, LINE
 from downslope.sources.csv_text import csv_file
 
 
@@ -49,9 +49,7 @@ def _costs(review: Review) -> pa.Table:
 
 def _dropped(review: Review) -> pa.Table:
     scanned = review.assessment.fit.problem.scanned
-    rows = pa.concat_tables([DROPPED.empty_table(), *scanned.tally.dropped]).sort_by(
-        [(FILE, "ascending"), (LINE, "ascending")]
-    )
+    rows = scanned.tally.dropped.sort_by([(FILE, "ascending"), (LINE, "ascending")])
     labels = pa.array([file.label for file in scanned.source.files])
     return pa.table({"file": labels.take(rows[FILE]), "line": rows[LINE], "reason": rows["reason"], "row": rows["row"]})
 

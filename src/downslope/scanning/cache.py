@@ -7,23 +7,20 @@ import os
 import tempfile
 import time
 import zipfile
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from platformdirs import user_cache_path
 
-from downslope.cleaning.profile import Profile
+from downslope.cleaning.counts import RowCounts
 from downslope.scanning.moments import Moments
-from downslope.scanning.tally import Tally
+from downslope.scanning.scan import ScanStats
 from downslope.sources.source import File
 from downslope.version import VERSION
 
 MOST_BYTES = 2**30
-_SCALARS = ("rate", "used", "digest", "totals")
 
 
 def cache_folder() -> Path:
@@ -46,7 +43,7 @@ class Cache:
     def holds(self, file: File) -> bool:
         return (path := self._path(file)) is not None and os.path.exists(path)  # noqa: PTH110 - false when unreadable
 
-    def get(self, file: File, rate: float) -> Tally | None:
+    def get(self, file: File, rate: float) -> ScanStats | None:
         try:
             path = self._path(file)
             assert path
@@ -55,9 +52,9 @@ class Cache:
             path.touch()
         except Exception:
             return None
-        return tally if tally.rate >= rate / 4 else None
+        return tally if tally.counts.rate >= rate / 4 else None
 
-    def put(self, file: File, tally: Tally) -> None:
+    def put(self, file: File, tally: ScanStats) -> None:
         if not (path := self._path(file)):
             return
         with contextlib.suppress(OSError):
@@ -82,38 +79,20 @@ class Cache:
                     path.unlink()
 
 
-def _encoded(tally: Tally, name: str) -> Iterator[tuple[str, bytes]]:
-    facts = {scalar: getattr(tally, scalar) for scalar in _SCALARS} | {
-        "name": name,
-        "reasons": tally.reasons,
-        "folds": [(fold.count, fold.weight) for fold in tally.folds],
-        "profiles": {column: vars(p) | {"ends": list(p.ends.items())} for column, p in tally.profiles.items()},
-        "tables": [len(tally.sample), len(tally.dropped)],
-    }
-    yield "facts", json.dumps(facts).encode()
-    yield "copies", b"".join(hashes.tobytes() for hashes in tally.copies)
+def _encoded(tally: ScanStats, name: str) -> Iterator[tuple[str, bytes]]:
+    yield "facts", json.dumps({"name": name, "folds": [(fold.count, fold.weight) for fold in tally.folds]}).encode()
+    yield "counts", tally.counts.to_bytes()
     for i, fold in enumerate(tally.folds):
         yield f"fold{i}", np.vstack([fold.origin, fold.offset, fold.cross]).tobytes()
-    for i, table in enumerate([*tally.sample, *tally.dropped]):
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, table.schema) as writer:
-            writer.write_table(table)
-        yield f"table{i}", sink.getvalue().to_pybytes()
 
 
-def _decoded(parts: dict[str, bytes], name: str) -> Tally:
+def _decoded(parts: dict[str, bytes], name: str) -> ScanStats:
     facts = json.loads(parts["facts"])
     if facts["name"] != name:
         raise ValueError("the entry belongs to another file")
-    tally = Tally(**{scalar: facts[scalar] for scalar in _SCALARS}, reasons=Counter(facts["reasons"]))
-    tally.copies = [np.frombuffer(parts["copies"], np.uint64)]
-    for column, fields in facts["profiles"].items():
-        counters = {key: Counter(dict(fields[key])) for key in ("forms", "texts", "ends")}
-        tally.profiles[column] = Profile(**fields | counters)
+    tally = ScanStats(RowCounts.from_bytes(parts["counts"]))
     for i, (count, weight) in enumerate(facts["folds"]):
         flat = np.frombuffer(parts[f"fold{i}"])
         rows = flat.reshape(-1, int(len(flat) ** 0.5 - 0.5))  # n + 2 rows of n
         tally.folds.append(Moments(count, weight, rows[0], rows[1], rows[2:]))
-    tables = [pa.ipc.open_stream(parts[f"table{i}"]).read_all() for i in range(sum(facts["tables"]))]
-    tally.sample, tally.dropped = tables[: facts["tables"][0]], tables[facts["tables"][0] :]
     return tally

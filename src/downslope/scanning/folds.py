@@ -3,48 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from downslope.arrays import Floats, Hashes
+from downslope.arrays import Hashes
 from downslope.cleaning.columns import Number, Values, numbers
+from downslope.cleaning.hashes import column_hashes, row_hashes
 from downslope.cleaning.schema import Schema
-from downslope.cleaning.values.levels import Labels
 from downslope.errors import InputError
-from downslope.sources.header import name_key
 
 FOLDS = 5
 _DEALT = 1_000  # up to this many distinct rows or groups are dealt round the folds, so that none is empty
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 
 FoldIds = NDArray[np.uint8]
 Split = tuple[tuple[int, ...], int]  # the folds to train on, and the one to test on
-
-
-def text_hashes(texts: pa.Array) -> Hashes:
-    import pandas as pd
-
-    hashes: Hashes = pd.util.hash_array(texts.to_numpy(zero_copy_only=False), categorize=False)
-    return hashes
-
-
-def mixed_in(hashes: Hashes, column: Floats | Labels | Hashes) -> Hashes:
-    """Updates `hashes` in place."""
-    hashes ^= text_hashes(column.keys)[column.places] if isinstance(column, Labels) else column.view(np.uint64)
-    hashes ^= hashes >> _HALF
-    hashes *= _ODD
-    return hashes
-
-
-def row_hashes(plan: Schema, values: Values) -> Hashes:
-    """Of the parsed values, before filling or pooling, with the columns in name order."""
-    hashes = np.full(len(numbers(values, plan.target.name)), _ODD)
-    for column in sorted([plan.target, *plan.telling], key=lambda column: name_key(column.name)):
-        cells = values[column.name]
-        gappy = isinstance(column, Number) and column.gaps and isinstance(cells, np.ndarray)
-        mixed_in(hashes, np.where(np.isnan(cells), np.inf, cells) if gappy else cells)  # type: ignore[arg-type]
-    return mixed_in(hashes, np.zeros(1, np.uint64))
 
 
 @dataclass(frozen=True)
@@ -72,8 +44,7 @@ class Splitter:
 
 def _group_hashes(plan: Schema, values: Values) -> Hashes:
     assert plan.group
-    hashes = np.full(len(numbers(values, plan.target.name)), _ODD)
-    return mixed_in(mixed_in(hashes, values[plan.group.name]), np.zeros(1, np.uint64))
+    return column_hashes(values[plan.group.name])
 
 
 def make_splitter(plan: Schema, values: Values, complete: bool) -> Splitter:

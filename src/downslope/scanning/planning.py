@@ -1,18 +1,17 @@
 """The sample proposes, and the scan confirms or corrects. A wrong guess costs another pass, never a wrong answer."""
 
 import json
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from downslope.arrays import Floats
+from downslope.cleaning.batches import Cleaning
 from downslope.cleaning.columns import Number, Values, numbers
-from downslope.cleaning.profile import Profile
-from downslope.cleaning.proposal import find_roles
-from downslope.cleaning.revision import Planner
-from downslope.cleaning.rows import read_columns
+from downslope.cleaning.counts import RowCounts
+from downslope.cleaning.inference import infer_schema, revise_schema, sample_values
+from downslope.cleaning.refusals import check_usable
 from downslope.cleaning.schema import Schema
 from downslope.config.settings import Settings
 from downslope.errors import InputError
@@ -20,10 +19,9 @@ from downslope.features.form import Form, all_terms, applies, asked_form
 from downslope.features.search import Choice, choose_form
 from downslope.scanning.cache import Cache
 from downslope.scanning.folds import Splitter, make_splitter
+from downslope.scanning.moments import Moments
 from downslope.scanning.passes import Pass, Progress, scan_pieces
-from downslope.scanning.refusals import check_usable
 from downslope.scanning.scan import Scan
-from downslope.scanning.tally import FILE, LINE, Tally
 from downslope.scanning.workers import Workers
 from downslope.sources.header import name_key
 from downslope.sources.partition import SplitRow
@@ -36,7 +34,8 @@ _MOST_PASSES = 8
 class Draft:
     """The clean stage's proposal."""
 
-    planner: Planner
+    source: Source
+    settings: Settings
     plan: Schema
     choice: Choice | None  # None where the sample had no usable row
     splitter: Splitter
@@ -49,10 +48,10 @@ class Scanned:
     """A plan that holds, and what the scan found under it."""
 
     source: Source
-    planner: Planner
     scan: Scan
     form: Form
-    tally: Tally
+    tally: RowCounts
+    folds: list[Moments]
     values: Values  # of the tally's sample
     predictions: Floats | None  # see Choice
     kept_form: bool  # whether an earlier run's form stayed, though the search would now choose another
@@ -66,7 +65,7 @@ class Scanned:
     @property
     def rows(self) -> int:
         """In the sample."""
-        return len(self.tally.sample[0])
+        return len(self.tally.sample)
 
     @property
     def complete(self) -> bool:
@@ -74,50 +73,40 @@ class Scanned:
 
     def place_of(self, row: int) -> str:
         """Where a row of the sample stands in the source."""
-        sample, files = self.tally.sample[0], self.source.files
-        line = f"line {sample[LINE][row].as_py():,}"
-        return line if len(files) == 1 else f"{files[sample[FILE][row].as_py()].label}, {line}"
+        return self.tally.place_of(row, self.source)
 
 
 def draft_plan(source: Source, settings: Settings, earlier: tuple[Schema, Form] | None) -> Draft:
     """`earlier` is the job's last plan and form, which are kept while they hold."""
     old, previous = earlier or (None, None)
-    planner = Planner.of(source, settings, find_roles(source, settings), old)
-    plan = planner.with_kinds(old and _carried_over(old, source.whole), source.sample_table(), {})
-    if old and previous and not source.whole and not plan.group and Scan(plan).key() == Scan(old).key():
+    proposal = infer_schema(source, settings, old)
+    plan = proposal.schema
+    if old and previous and not source.whole and not plan.group and old.read.keys() == plan.read.keys():
         # Starting as the last run ended lets the scan use that run's cached files.
-        return Draft(planner, plan, Choice(previous), Splitter(), previous, trusted=False)
-    for attempt in range(_MOST_PASSES):
-        scan = _counting(source, settings, plan)
-        tally = scan_pieces(source, source.sample, replace(scan, rate=1.0)).tally
-        plan = _corrected(planner, plan, tally, not source.whole, attempt)
-        if _counting(source, settings, plan).key() == scan.key():
-            break
-    if source.whole:
-        check_usable(source, settings, plan, tally)
-    elif not tally.used:
-        return Draft(planner, plan, None, Splitter(), previous, trusted=False)
-    choice, splitter = _choose(planner, plan, _sample_values(plan, tally), source.whole, previous)
-    return Draft(planner, plan, choice, splitter, previous, trusted=True)
+        return Draft(source, settings, old, Choice(previous), Splitter(), previous, trusted=False)
+    if not proposal.counts.used:
+        return Draft(source, settings, plan, None, Splitter(), previous, trusted=False)
+    choice, splitter = _choose(source, settings, plan, sample_values(plan, proposal.counts), source.whole, previous)
+    return Draft(source, settings, plan, choice, splitter, previous, trusted=True)
 
 
 def confirm_plan(draft: Draft, workers: Workers | None, cache_folder: Path | None, progress: Progress) -> Scanned:
-    planner, plan, choice, splitter, trusted = draft.planner, draft.plan, draft.choice, draft.splitter, draft.trusted
-    source, settings = planner.source, planner.settings
+    plan, choice, splitter, trusted = draft.plan, draft.choice, draft.splitter, draft.trusted
+    source, settings = draft.source, draft.settings
     for attempt in range(_MOST_PASSES):
         scan = _fitting(source, settings, plan, choice, splitter)
         source, done = _scan_source(source, settings, scan, workers, cache_folder, progress)
-        tally = done.tally
-        proposed, plan = plan, _corrected(planner, plan, tally, False, attempt)
-        if _counting(source, settings, plan).key() != _counting(source, settings, proposed).key():
+        tally = done.tally.counts
+        proposed, plan = plan, revise_schema(source, settings, plan, tally, attempt)
+        if Cleaning.of(source, settings, plan).key(hashes=False) != scan.cleaning.key(hashes=False):
             trusted = False  # some cells were misread, so the form is chosen again after the next pass
             continue
         check_usable(source, settings, plan, tally)
-        values = _sample_values(plan, tally)
-        complete = len(tally.sample[0]) == tally.used
+        values = sample_values(plan, tally)
+        complete = tally.complete
         stands = trusted and choice and applies(choice.form, plan) and _alike(proposed, plan, values, attempt)
         if not stands or (complete and not source.whole and not attempt):
-            choice, splitter = _choose(planner, plan, values, complete, draft.previous)
+            choice, splitter = _choose(source, settings, plan, values, complete, draft.previous)
             trusted = True
         assert choice
         final = _fitting(source, settings, plan, choice, splitter)
@@ -125,10 +114,10 @@ def confirm_plan(draft: Draft, workers: Workers | None, cache_folder: Path | Non
             source.check_unchanged()
             return Scanned(
                 source,
-                planner,
                 final,
                 choice.form,
                 tally,
+                done.tally.folds,
                 values,
                 choice.predictions,
                 choice.kept,
@@ -140,23 +129,8 @@ def confirm_plan(draft: Draft, workers: Workers | None, cache_folder: Path | Non
     )
 
 
-def _carried_over(plan: Schema, whole: bool) -> Schema:
-    """An earlier plan, less what was true only of the earlier rows."""
-    if not whole:
-        return plan
-    fresh = [column.replace(anchor=None) if isinstance(column, Number) else column for column in plan.features]
-    return plan.replace(features=tuple(fresh), totals=())
-
-
 def _counting(source: Source, settings: Settings, plan: Schema) -> Scan:
-    rate = min(1.0, 1.5 * source.sample_rows / max(source.rows, 1))
-    return Scan(
-        plan,
-        keep_totals=settings.keep_totals,
-        drop_duplicates=settings.drop_duplicates,
-        rate=1.0 if source.whole or rate > 0.3 else rate,
-        sample_rows=source.sample_rows,
-    )
+    return Scan(Cleaning.of(source, settings, plan))
 
 
 def _fitting(source: Source, settings: Settings, plan: Schema, choice: Choice | None, splitter: Splitter) -> Scan:
@@ -172,7 +146,7 @@ def _scan_source(
     source: Source, settings: Settings, scan: Scan, workers: Workers | None, folder: Path | None, progress: Progress
 ) -> tuple[Source, Pass]:
     cache = None
-    if folder and not (source.whole or scan.drop_duplicates):
+    if folder and not (source.whole or settings.drop_duplicates):
         reading = settings.model_dump(include={"sheet", "encoding", "separator", "header_line"})
         cache = Cache(
             folder,
@@ -187,16 +161,6 @@ def _scan_source(
     finally:
         if cache:
             cache.trim()
-
-
-def _corrected(planner: Planner, plan: Schema, tally: Tally, partial: bool, attempt: int) -> Schema:
-    plan = planner.revised(plan, tally.profiles, partial).replace(totals=plan.totals + tuple(tally.totals))
-    # A column on the edge between two kinds must not swing for ever.
-    return planner.with_kinds(plan, tally.sample[0], tally.profiles) if tally.used and attempt < 2 else plan
-
-
-def _sample_values(plan: Schema, tally: Tally) -> Values:
-    return read_columns(tally.sample[0], plan.columns, defaultdict(Profile))
 
 
 def _alike(proposed: Schema, plan: Schema, values: Values, attempt: int) -> bool:
@@ -226,9 +190,8 @@ def _same_bends(previous: Form, asked: Form, plan: Schema) -> bool:
 
 
 def _choose(
-    planner: Planner, plan: Schema, values: Values, complete: bool, previous: Form | None
+    source: Source, settings: Settings, plan: Schema, values: Values, complete: bool, previous: Form | None
 ) -> tuple[Choice, Splitter]:
-    settings, source = planner.settings, planner.source
     splitter = make_splitter(plan, values, complete)
     asked = asked_form(plan, settings, values, source.column)
     if not settings.searches:

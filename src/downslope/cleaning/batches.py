@@ -1,0 +1,170 @@
+"""One pass over a partition: each batch is read, its unusable rows are set aside, and everything is counted."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from downslope.arrays import Hashes, Integers, as_text
+from downslope.cleaning.columns import MEASURED, Number, Values, read_columns, take, tally_values
+from downslope.cleaning.counts import DRAW, DROPPED, FILE, LINE, RowCounts, below
+from downslope.cleaning.hashes import Seen, column_hashes, copy_hashes, row_hashes
+from downslope.cleaning.profile import Profile
+from downslope.cleaning.rows import DUPLICATE, EMPTY, FILTERED, RAGGED, unusable_rows
+from downslope.cleaning.schema import Schema
+from downslope.cleaning.totals import FileEnds, summary_rows
+from downslope.cleaning.where import Condition, parse_clause
+from downslope.config.settings import Settings
+from downslope.sources.partition import Batch, Request
+from downslope.sources.source import Partition, Source
+
+_OVERDRAW = 1.5  # the count of rows is an estimate, so more are drawn than the sample will keep
+_DRAW_ALL = 0.3  # above this rate, drawing every row costs little and may make the sample complete
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """All that a pass needs in order to turn a partition into values. It can be sent to another process."""
+
+    schema: Schema
+    keep_totals: bool = False
+    drop_duplicates: bool = False
+    where: tuple[Condition, ...] = ()
+    rate: float = 1.0  # the chance that a used row is drawn for the sample
+    sample_rows: int = 0
+
+    @classmethod
+    def of(cls, source: Source, settings: Settings, schema: Schema) -> "Cleaning":
+        """The cleaning of this source under this schema."""
+        clauses = [parse_clause(text, source) for text in settings.where]
+        where = tuple(Condition.of(clause, schema.read[clause.column]) for clause in clauses)
+        rate = _OVERDRAW * source.sample_rows / max(source.rows, 1)
+        if source.whole or where or rate > _DRAW_ALL:  # there is no telling how few rows a condition keeps
+            rate = 1.0
+        return cls(schema, settings.keep_totals, settings.drop_duplicates, where, rate, source.sample_rows)
+
+    @property
+    def request(self) -> Request:
+        """What the reader may assume, to save work."""
+        columns = self.schema.read.values()
+        plain = frozenset(column.name for column in columns if isinstance(column, Number) and column.plain)
+        return Request(plain, None if self.drop_duplicates else frozenset(column.source for column in columns))
+
+    def key(self, hashes: bool = True) -> str:
+        """Equal where two passes would give the same rows and values and, with `hashes`, the same row hashes."""
+        schema = self.schema
+        facts = [
+            [column.model_dump(exclude=MEASURED) for column in schema.read.values()],
+            [column and column.name for column in (schema.weights, schema.group)],
+            [schema.totals, sorted(schema.ignored), self.keep_totals, self.drop_duplicates],
+            [astuple(condition) for condition in self.where],
+            [column.name for column in schema.telling] if hashes or self.drop_duplicates else None,
+        ]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+    def new_counts(self) -> RowCounts:
+        """Empty counts, for a partition, a file or the source."""
+        return RowCounts(self.rate, self.sample_rows)
+
+    def new_seen(self) -> Seen | None:
+        """What one pass shares between its partitions, in order, if it drops duplicates."""
+        return Seen() if self.drop_duplicates else None
+
+
+@dataclass(frozen=True)
+class CleanedBatch:
+    """The rows of a batch that are used."""
+
+    values: Values
+    hashes: Hashes
+    batch: Batch
+    kept: Integers  # their places in the batch
+
+    @property
+    def rows(self) -> int:
+        """How many there are."""
+        return len(self.kept)
+
+
+def cleaned_batches(
+    partition: Partition, place: int, cleaning: Cleaning, counts: RowCounts | None = None, seen: Seen | None = None
+) -> Iterator[CleanedBatch]:
+    """The partition's used rows, in batches that are never empty. `place` is its position in its file.
+
+    `counts` is filled as the batches go by; without it, nothing is counted.
+    """
+    schema, opens = cleaning.schema, place == 0
+    columns = schema.read
+    profiles = counts.profiles if counts else defaultdict(Profile)
+    ends = counts.ends if counts else FileEnds()
+    for batch in partition.batches(cleaning.request):
+        values = read_columns(batch.table, columns, profiles)
+        totals = None if cleaning.keep_totals else summary_rows(batch, schema, values, opens, ends)
+        opens = opens and not len(batch.table)
+        dropped = unusable_rows(batch, schema, values, cleaning.where, totals)
+        kept = np.arange(len(batch.table))
+        if dropped:
+            kept = np.delete(kept, np.concatenate(list(dropped.values())))
+            values = take(values, kept)
+        hashes = row_hashes(schema, values)
+        if seen and not (first := seen.first_time(copy_hashes(hashes, batch.table, kept, schema))).all():
+            dropped[DUPLICATE] = kept[~first]
+            values, hashes, kept = take(values, first), hashes[first], kept[first]
+        cleaned = CleanedBatch(values, hashes, batch, kept)
+        if counts:
+            _count_dropped(batch, dropped, counts)
+        if counts and cleaned.rows:
+            _count_used(cleaned, schema, counts)
+            _draw(cleaned, place, schema, counts)
+        if cleaned.rows:
+            yield cleaned
+
+
+def _count_used(cleaned: CleanedBatch, schema: Schema, counts: RowCounts) -> None:
+    for name, values in cleaned.values.items():
+        tally_values(values, counts.profiles[name])
+    counts.used += cleaned.rows
+    hashes = cleaned.hashes
+    for column in filter(None, (schema.weights, schema.group)):
+        hashes = hashes * (column_hashes(cleaned.values[column.name]) | np.uint64(1))
+    counts.digest = (counts.digest + int(hashes.sum())) % 2**64
+
+
+def _count_dropped(batch: Batch, dropped: dict[str, Integers], counts: RowCounts) -> None:
+    first_lines = [*batch.lines[:1].tolist(), *(line for line, _ in batch.ragged[:1])]
+    if counts.header_lines is None and first_lines:
+        counts.header_lines = max(min(first_lines) - 1, 0)
+    counts.lines = batch.last_line
+    for reason, places in dropped.items():
+        counts.reasons[reason] += len(places)
+        if reason not in (EMPTY, FILTERED) and counts.room_to_list > 0:
+            rows = pc.binary_join_element_wise(*map(as_text, batch.table.take(places).columns), " | ")
+            counts.list_dropped(_listing(batch.lines[places], reason, rows))
+    if batch.ragged:
+        counts.reasons[RAGGED] += len(batch.ragged)
+        lines, texts = zip(*batch.ragged, strict=True)
+        counts.list_dropped(_listing(np.array(lines), RAGGED, pa.array(texts)))
+
+
+def _listing(lines: Integers, reason: str, rows: pa.Array) -> pa.Table:
+    return pa.table([np.zeros(len(lines), np.int64), lines, pa.repeat(reason, len(lines)), rows], schema=DROPPED)
+
+
+def _draw(cleaned: CleanedBatch, place: int, schema: Schema, counts: RowCounts) -> None:
+    """Each row gets a uniform draw, and is in the sample while that is below the rate."""
+    batch = cleaned.batch
+    random = np.random.default_rng([place, batch.last_line, int(cleaned.hashes[0])])
+    chosen = random.choice(cleaned.rows, random.binomial(cleaned.rows, counts.rate), replace=False)
+    places = cleaned.kept[np.sort(chosen)]
+    table = batch.table if len(places) == len(batch.table) else batch.table.take(places)
+    added = [np.zeros(len(places), np.int64), batch.lines[places], random.uniform(0, counts.rate, len(places))]
+    counts.drawn.append(pa.table([*table.columns, *added], names=[*table.column_names, FILE, LINE, DRAW]))
+    near = np.flatnonzero(below(cleaned.hashes, counts.rate))
+    copies = copy_hashes(cleaned.hashes[near], batch.table, cleaned.kept[near], schema)
+    counts.repeats.append(np.column_stack([cleaned.hashes[near], copies]))
+    counts.bound()

@@ -1,0 +1,49 @@
+"""Finds where another table begins under the first."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from downslope.arrays import Integers, Mask
+from downslope.cleaning.columns import Number
+from downslope.cleaning.schema import Schema
+from downslope.sources.header import is_figure, name_key
+from downslope.sources.partition import Batch
+
+_FOOTER_ROWS = 20  # a longer table is data in its own right, and is never set aside
+_ROWS_TRIED = 50
+
+
+@dataclass(frozen=True)
+class OtherTables:
+    """A short table at the foot, with its rows; and the header of any other, or of ours in another order."""
+
+    footer: Mask
+    headers: Mask
+
+
+def other_tables(batch: Batch, schema: Schema, unread: Integers) -> OtherTables:
+    """Looks among `unread`, the rows whose target is text, for ones with a name in every numeric column."""
+    table, unread = batch.table, unread[:_ROWS_TRIED]
+    footer, headers = np.zeros((2, len(table)), bool)
+    numeric = [name for name, column in schema.columns.items() if isinstance(column, Number) and column.source == name]
+    own_names, all_names = list(map(name_key, numeric)), set(map(name_key, table.column_names))
+    for place, row in zip(unread, table.select(numeric).take(unread).to_pylist(), strict=True):
+        cells = [name_key(str(cell or "")) for cell in row.values()]
+        all_named = len(set(cells) - {""}) >= max(2, len(cells)) and not any(map(is_figure, cells))
+        if cells == own_names or not all_named:
+            continue
+        apart = _follows_a_blank_row(batch, place)
+        if apart and batch.closes and len(table) - place <= min(_FOOTER_ROWS, place / 2):
+            footer[place:] = True
+        elif place + 1 < len(table) and (apart or set(cells) <= all_names):
+            headers[place] = True
+    return OtherTables(footer, headers)
+
+
+def _follows_a_blank_row(batch: Batch, place: int) -> bool:
+    if not place:
+        return False
+    above = batch.table.slice(place - 1, 1).to_pylist()[0].values()
+    spans = 1 + sum(str(cell).count("\n") for cell in above)
+    return bool(batch.lines[place] - batch.lines[place - 1] > spans) or all(cell in (None, "") for cell in above)
