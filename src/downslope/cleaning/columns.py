@@ -19,7 +19,6 @@ from downslope.cleaning.values.units import conversion
 from downslope.config.frozen import FrozenModel
 
 MEASURED = {"anchor", "fill", "low", "high", "gaps", "rows", "levels", "reference", "other_rows", "other_levels"}
-OPEN_POOL_ROWS = 30
 BARE = "unit: "  # the form of a number with no currency and no suffix
 
 
@@ -143,7 +142,7 @@ class Category(FrozenModel):
 
     @property
     def open_pool(self) -> bool:
-        return self.other_rows >= OPEN_POOL_ROWS or not self.levels
+        return self.other_rows > 0
 
     @property
     def other(self) -> int:

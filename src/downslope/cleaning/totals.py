@@ -1,11 +1,12 @@
 """Totals and other summary rows. A word such as "Total" only suggests one.
 
-The proof is arithmetic that chance would not give, or, at the very foot of a file, a label that the column never
-uses as data. A batch settles what it can by itself; `FileEnds` settles what takes the whole file's sum.
+The proof is arithmetic that chance would not give, or a label that the column never uses as data: a word among
+figures, or a new one at the very foot of a file.
+A batch settles what it can by itself; `FileEnds` settles what takes the whole file's sum.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -30,6 +31,8 @@ _ONLY_A_SUMMARY = rf"(?i)^\s*(?:{_SUM}|{_MEAN}|{_OTHERS}|[合总総][计計])\s*
 
 _LONGEST_LABEL = 80  # bytes; a longer cell is prose
 _FOOT_ROWS = 8
+_CELLS_TRIED = 100
+_MOST_BANDS = 12  # among so few figures, as in 25%, 50% and Total, a word may be one more band
 _WITNESSES = 12  # numeric columns in which the arithmetic is tried
 _DWARFS = 2.5  # a sum is this many times its largest part; the next term of a doubling series is not
 _RARE_WHOLE = {"sum": 20, "mean": 1000}  # smaller whole numbers match by chance
@@ -86,12 +89,12 @@ class FileEnds:
 
     def proven(self) -> list[float]:
         """The targets of the end rows that summarise the rest."""
-        found = []
-        between = FileEnds(rows=self.rows, total=self.total, largest=self.largest)
-        above = FileEnds(rows=self.rows, total=self.total, largest=self.largest)
+        found: list[float] = []
+        between, above = replace(self), replace(self)
         above.include(np.array([row.target for row in self.opening]))
         for row in self.closing:
-            if above._is_summarised_by(row):
+            suspect = replace(row, suggests=row.suggests or "mean") if found else row  # an average follows a total
+            if above._is_summarised_by(suspect) or between._is_summarised_by(suspect):
                 found.append(row.target)
             else:
                 above.include(np.array([row.target]))
@@ -140,15 +143,21 @@ def summary_rows(batch: Batch, schema: Schema, values: Values, opens: bool, ends
     labelled = suggested["sum"] | suggested["mean"]
     found = np.zeros(len(target), bool)
     for column, statistic, places in candidates:
+        figures = column.texts.take(np.unique(column.places[~labelled][:_CELLS_TRIED]))
+        if statistic == "sum" and len(figures) > _MOST_BANDS and _holds_figures(figures):
+            found[places[_only_a_summary(column, places)]] = True
         found[_group_summaries(column, places, statistic, ~labelled, schema, values)] = True
 
     rows_with_target = np.flatnonzero(present) if opens or batch.closes else np.empty(0, np.int64)
     opening = rows_with_target[:1] if opens else rows_with_target[:0]
     closing = rows_with_target[len(opening) :][-_FOOT_ROWS:] if batch.closes else rows_with_target[:0]
     foot = _foot(closing, labelled, columns, schema, values)
-    at_the_ends = np.concatenate([opening, foot if len(foot) else closing[-1:]])
-    found[at_the_ends] |= np.isin(target[at_the_ends], schema.totals)
-    found[_proven_foot(foot, found, columns, schema, values)] = True
+    at_the_ends = np.concatenate([opening, closing])
+    for total in schema.totals:
+        found[closing[target[closing] == total][-1:]] = True
+        if len(opening) and target[opening[0]] == total and np.abs(target[present]).max() == abs(total):
+            found[opening] = True
+    found[_proven_foot(foot, found, labelled, columns, schema, values)] = True
 
     for place in at_the_ends[~found[at_the_ends]]:
         suggests = next((statistic for statistic, rows in suggested.items() if rows[place]), None)
@@ -246,8 +255,10 @@ def _only_a_summary(column: _LabelColumn, places: Integers) -> Mask:
     return as_mask(pc.match_substring_regex(column.texts.take(column.places[places]), _ONLY_A_SUMMARY))
 
 
-def _proven_foot(foot: Integers, found: Mask, columns: list[_LabelColumn], schema: Schema, values: Values) -> Integers:
-    """The foot's summaries: those with a label that is no data, and what has no measurement under a proven one."""
+def _proven_foot(
+    foot: Integers, found: Mask, labelled: Mask, columns: list[_LabelColumn], schema: Schema, values: Values
+) -> Integers:
+    """The foot's summaries: those with a label that is no data, and those under one that is proven."""
     if not len(foot) or not foot[0]:
         return foot[:0]
     proven, worded = found[foot], np.zeros(len(foot), bool)
@@ -257,19 +268,18 @@ def _proven_foot(foot: Integers, found: Mask, columns: list[_LabelColumn], schem
         is_new = ~np.isin(column.places[foot], above)
         summary = _only_a_summary(column, foot) & is_new
         worded |= summary
-        if _holds_figures(column.texts.take(above[:100])):  # "Number of records,,40" needs no known word
-            phrase = as_mask(pc.match_substring_regex(column.texts.take(column.places[foot]), r"^\pL+ \pL"))
-            proven |= summary | (phrase & is_new & unmeasured)
+        if _holds_figures(column.texts.take(above[:_CELLS_TRIED])):  # "Number of records,,40" needs no known word
+            phrase = as_mask(pc.match_substring_regex(column.texts.take(column.places[foot]), r"^\pL+ \pL+"))
+            proven |= summary | (phrase & is_new & (unmeasured | labelled[foot]))
         if len(np.unique(column.places[foot[summary]])) > 1:
             proven |= summary
         proven |= summary & _lacks_other_labels(column.name, foot, schema, values)
-    if not proven.any():
-        return foot[:0]
-    return foot[proven | worded | (unmeasured & np.logical_or.accumulate(proven))]
+    under_one = np.logical_or.accumulate(proven)
+    return foot[under_one | (worded & proven.any())]
 
 
 def _holds_figures(texts: pa.Array) -> bool:
-    return len(texts) > 0 and bool(as_mask(pc.match_substring_regex(texts, r"^\PL*\d|^\s*$")).all())
+    return len(texts) > 0 and bool(as_mask(pc.match_substring_regex(texts, r"^\PL*\d|^\PL*$")).all())
 
 
 def _lacks_other_labels(name: str, foot: Integers, schema: Schema, values: Values) -> Mask:
