@@ -16,7 +16,7 @@ from tzlocal import get_localzone_name
 from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.flows.pipeline import regression
-from downslope.runs.folder import default_name
+from downslope.runs.identity import default_name
 
 
 def schedule_of(job: Settings) -> Schedule | None:

@@ -17,7 +17,7 @@ from prefect.states import Cancelled, Crashed, Pending
 
 from downslope.config.settings import Settings
 from downslope.flows import tether
-from downslope.runs.folder import is_running
+from downslope.runs.identity import is_running
 
 
 @dataclass

@@ -13,7 +13,7 @@ from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
 
 from downslope.flows.server import connected
-from downslope.runs.folder import default_name
+from downslope.runs.identity import default_name
 from downslope.tasks.stage import RunContext, watcher
 
 P = ParamSpec("P")

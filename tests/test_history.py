@@ -55,7 +55,7 @@ def test_the_form_stays_unless_another_is_clearly_better(run):
     assert run(bent(1)).result["theta"].keys() == first.keys()
     assert downslope.fit(bent(1), "price").theta.keys() != first.keys()
     growing = cars(600).assign(price=lambda t: np.exp(t.price / 50_000))
-    assert run(write(growing)).result["target_transform"] == "log"
+    assert run(write(growing), "--accept").result["target_transform"] == "log"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ from downslope.errors import TrainingError
 from downslope.evaluation.assessment import assess
 from downslope.prediction.model import Model
 from downslope.runs.folder import Record
-from downslope.runs.gates import failures
+from downslope.runs.gates import failed_gates
+from downslope.runs.review import fit_summary
 
 
 def fit(data: Any, target: str | None = None, **settings: Any) -> Model:
@@ -19,8 +20,8 @@ def fit(data: Any, target: str | None = None, **settings: Any) -> Model:
     """
     with stages.unrecorded(make_settings({"target": target, **settings})) as job:
         assessment = assess(stages.train(job, stages.scale(job, stages.clean(job, stages.load(job, data)))))
-    if reasons := failures(assessment, job.settings, None):
-        raise TrainingError(" ".join(reasons))
+    if failures := failed_gates(fit_summary(assessment, job.settings), assessment.findings, job.settings):
+        raise TrainingError(" ".join(failure.worded("python") for failure in failures))
     return assessment.model
 
 

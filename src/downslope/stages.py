@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 from downslope.config.settings import Settings, differing
 from downslope.descent import training
 from downslope.descent.training import Fit
-from downslope.errors import DownslopeError, InputError
 from downslope.evaluation.assessment import assess
 from downslope.prediction.model import Model
-from downslope.runs.folder import JobFolder, claim_folder
+from downslope.runs.folder import JobFolder
+from downslope.runs.publishing import recorded_run
 from downslope.runs.review import Review, review
 from downslope.scanning import workers
 from downslope.scanning.cache import cache_folder
@@ -54,25 +54,11 @@ def unrecorded(settings: Settings) -> Iterator[Job]:
 @contextlib.contextmanager
 def open_job(settings: Settings, progress: Progress = silent) -> Iterator[Job]:
     """Waits for any other run of the job. A failure goes into the indexes, if the job has a name or a past."""
-    if not settings.source:
-        raise InputError("No source is given. Name a file, folder, glob or URL.")
     with (
-        claim_folder(settings, lambda: progress("Waiting for another run of this job", None)) as folder,
+        recorded_run(settings, lambda: progress("Waiting for another run of this job", None)) as folder,
         unrecorded(settings) as job,
     ):
-        try:
-            yield replace(job, folder=folder, current=folder.current_model(), progress=progress)
-        except Exception as error:
-            if settings.name or folder.runs() or not isinstance(error, InputError):
-                from downslope.reporting.publishing import record_failure
-
-                record_failure(
-                    folder,
-                    str(error)
-                    if isinstance(error, DownslopeError)
-                    else f"A fault in Downslope: {type(error).__name__}.",
-                )
-            raise
+        yield replace(job, folder=folder, current=folder.current_model(), progress=progress)
 
 
 def load(job: Job, data: Any = None) -> Source:

@@ -152,7 +152,7 @@ def _add_settings(parser: argparse.ArgumentParser, names: Collection[str]) -> No
         if name not in names:
             continue
         kinds = [field.annotation, *typing.get_args(field.annotation)]
-        choices = next((typing.get_args(kind) for kind in kinds if typing.get_origin(kind) is typing.Literal), None)
+        choices = Settings.choices(name)
         shape: dict[str, Any] = {
             "metavar": placeholders.get(name, "N" if int in kinds else "X" if float in kinds else "TEXT")
         }

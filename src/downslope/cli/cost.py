@@ -11,7 +11,7 @@ from downslope.descent.losses import FORMULAS
 from downslope.descent.problem import pose
 from downslope.errors import InputError
 from downslope.evaluation.guesses import Guesses, try_guesses
-from downslope.runs.folder import default_name
+from downslope.runs.identity import default_name
 from downslope.sources.files import write_whole, writing
 from downslope.wording import clipped, count, figure, short
 

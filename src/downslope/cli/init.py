@@ -13,7 +13,7 @@ from downslope.config.addresses import shown
 from downslope.config.jobs import JOBS_FILE
 from downslope.config.settings import Settings, make_settings
 from downslope.errors import InputError
-from downslope.runs.folder import default_name
+from downslope.runs.identity import default_name
 from downslope.sources.files import write_whole, writing
 from downslope.version import JOBS_FORMAT
 from downslope.wording import printable

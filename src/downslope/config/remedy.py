@@ -19,11 +19,19 @@ class Remedy:
         if interface == "python":
             value = list(self.value) if isinstance(self.value, tuple) else self.value
             return self.setting if value is None else f"{self.setting}={value!r}"
+        return shlex.join(self.words())
+
+    def words(self) -> list[str]:
+        """The option and its values, as the command receives them."""
         option = "--" + self.setting.replace("_", "-")
         if self.value is None or self.value is True:
-            return option
+            return [option]
         values = self.value if isinstance(self.value, tuple) else (str(self.value),)
-        return f"{option} {shlex.join(values)}"
+        if isinstance(self.value, float):
+            values = (values[0].removesuffix(".0"),)
+        if any(value.startswith("-") for value in values):  # on its own it would be taken for another option
+            return [f"{option}={value}" for value in values]
+        return [option, *values]
 
 
 Message = tuple[str | Remedy, ...]  # a sentence or two, with its remedies in their places

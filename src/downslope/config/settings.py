@@ -1,7 +1,7 @@
 """The one settings model behind the command line, downslope.toml, the Prefect run form and Python."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import ValidationError, model_validator
 
@@ -109,6 +109,21 @@ class Settings(
         given = self.given()
         reasons = [name for name in textbook if name in given]
         return [*reasons, "cost"] if self.robust else reasons
+
+    @classmethod
+    def choices(cls, name: str) -> tuple[str, ...]:
+        """The values that a setting may take, if it has a fixed list of them."""
+        annotation = cls.model_fields[name].annotation
+        literals = [kind for kind in (annotation, *get_args(annotation)) if get_origin(kind) is Literal]
+        return get_args(literals[0]) if literals else ()
+
+    @property
+    def form_note(self) -> str | None:
+        """Tells a user who only chose how to descend that this also chose the model."""
+        reasons = self.plain_because
+        if not reasons or self.robust or not set(reasons) <= set(DescentSettings.model_fields):
+            return None
+        return f"{option(reasons[0])} makes the model plain: straight lines only. For curves as well, add --form auto."
 
     @property
     def searches(self) -> bool:

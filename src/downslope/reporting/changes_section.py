@@ -12,7 +12,7 @@ from downslope.wording import clipped, count, figure, listed, r2_text
 def changes_section(review: Review) -> str:
     if not (changes := review.changes):
         return ""
-    earlier, now = changes.earlier, review.result
+    earlier, now = changes.earlier.as_dict(), review.result
     when = f"the run of {text(str(earlier.get('run', ''))[:10])}"
     if not earlier.get("passed", True):
         when += ", which was not published"
@@ -30,8 +30,8 @@ def changes_section(review: Review) -> str:
         ["Typical error", figure(earlier["validation"].get("mae")), figure(now["validation"]["mae"])],
         ["R²", r2_text(earlier["validation"].get("r2")), r2_text(now["validation"]["r2"])],
         *(
-            [f"θ of {text(clipped(name, 50))}", figure(before), figure(after)]
-            for name, before, after in changes.moved[:8]
+            [f"θ of {text(clipped(move.term, 50))}", figure(move.before), figure(move.after)]
+            for move in changes.moved[:8]
         ),
     ]
     return paragraphs([opening, table(["", "Before", "Now"], rows, "lrr"), bullets(map(text, _remarks(changes)))])

@@ -1,13 +1,10 @@
 """The report's last section: what a statistician asks for, and how to repeat the run."""
 
-import shlex
 from importlib.metadata import version
 
 import numpy as np
 
-from downslope.config.addresses import shown
-from downslope.config.jobs import is_example
-from downslope.config.settings import option
+from downslope.config.commands import repeat_command
 from downslope.reporting.markdown import block, bullets, paragraphs, table, text
 from downslope.reporting.theta_section import shown_places
 from downslope.runs.review import Review
@@ -55,21 +52,10 @@ def details_section(review: Review, more: list[str]) -> str:
             bullets(map(text, facts)),
             f"Further findings:\n\n{bullets(more)}" if more else None,
             "To repeat this run:",
-            block(_command(review)),
+            block(repeat_command(review.settings)),
         ]
     )
 
 
 def _p_value(value: float) -> str:
     return "n/a" if np.isnan(value) else "&lt; 0.0001" if value < 1e-4 else figure(value, 2)
-
-
-def _command(review: Review) -> str:
-    settings = review.settings
-    words = ["downslope", "run", str(settings.name) if is_example(settings.source) else shown(settings.source)]
-    for key, value in (settings.of_the_fit() | settings.model_dump(include={"compare"}, exclude_defaults=True)).items():
-        given = value if isinstance(value, list) else [value]
-        values = [str(each).replace("\t", "tab") for each in given if each is not True]
-        dashed = any(each.startswith("-") for each in values)
-        words += [f"{option(key)}={each}" for each in values] if dashed else [option(key), *values]
-    return shlex.join(words)

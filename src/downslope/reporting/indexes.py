@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from downslope.reporting.canvas import BLUE, ORANGE, PALETTE, describe, label, numbered, panels, png, styled
 from downslope.reporting.markdown import paragraphs, prose, table, text
-from downslope.runs.folder import JobFolder, Record, locked, read_record, run_time
+from downslope.runs.folder import JobFolder, Record, job_folders, locked
+from downslope.runs.result import run_time
 from downslope.sources.files import write_whole
 from downslope.wording import clipped, figure
 
@@ -16,9 +17,9 @@ _HEADING = "# Downslope reports"
 
 
 def write_job_index(folder: JobFolder) -> None:
-    results = {run: _essentials(result) for run in folder.runs() if (result := folder.result(run))}
-    current = (read_record(folder.path / "model.json") or {}).get("run")
-    status = read_record(folder.path / "job.json") or {}
+    results = {run: _essentials(result.as_dict()) for run in folder.runs() if (result := folder.result(run))}
+    current = folder.current_run()
+    status = stored.as_dict() if (stored := folder.status()) else {}
     if len(results) > 1:
         with styled():
             folder.write("history.png", png(_history(list(results.values()))))
@@ -82,9 +83,10 @@ def _history(results: list[Record]) -> Figure:
 def write_root_index(reports: Path) -> None:
     with locked(reports):
         rows = []
-        for path in sorted(reports.glob("*/job.json")):
-            if (status := read_record(path)) and "verdict" in status:
-                folder = quote(path.parent.name)
+        for job in job_folders(reports):
+            if (stored := job.status()) and stored.verdict and stored.time:
+                status = stored.as_dict()
+                folder = quote(job.name)
                 when = (
                     f"[{text(status['time'])}]({folder}/{quote(status['run'])}/report.md)"
                     if status.get("run")
@@ -93,7 +95,7 @@ def write_root_index(reports: Path) -> None:
                 outcome = "passed" if status.get("passed") else "**failed**"
                 rows.append(
                     [
-                        f"[{text(path.parent.name)}]({folder}/index.md)",
+                        f"[{text(job.name)}]({folder}/index.md)",
                         when,
                         outcome,
                         prose(clipped(status["verdict"], 400)),

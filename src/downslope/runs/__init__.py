@@ -1,1 +1,1 @@
-"""The reports folder: earlier runs, gates, indexes and atomic publishing."""
+"""A job's history: its folder, result.json, what changed between runs, gates and notices."""

@@ -1,107 +1,145 @@
-"""What changed since the last run, judged by effect size."""
+"""What differs between two runs, judged by effect size: on enough rows every test is significant."""
 
+import heapq
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import MAXYEAR, MINYEAR, date, timedelta
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from downslope.cleaning.columns import Category, numbers
-from downslope.cleaning.values.dates import as_date
 from downslope.config.settings import differing
-from downslope.evaluation.assessment import Assessment
-from downslope.runs.folder import Record
-from downslope.sources.header import name_key
+from downslope.runs.result import INTERCEPT, FitSummary, LevelSummary, NumberSummary, RunResult
 from downslope.wording import figure, percent, short
 
-INTERCEPT = "(intercept)"
-_SHIFT = 0.25  # standard deviations
-_SHARE = 0.1
-_SPREAD = 1.5
+if TYPE_CHECKING:
+    from downslope.arrays import Floats
+
+# The least change that is news, however many rows show it.
+_LEAST_SHIFT = 0.25  # of a mean, in standard deviations
+_LEAST_SHARE = 0.1  # of a level's or the gaps' share of the rows
+_LEAST_SPREAD_RATIO = 1.5
+_LEAST_MOVE = 0.01  # of a slope, as a share of itself
+_ROUNDING = 1e-9
+
+STANDARD_ERRORS = 3  # a difference beyond this many is not chance
+_THETA_STANDARD_ERRORS = 2
+_SHARE_DEVIATION = 0.5  # the most that a yes-or-no column's standard deviation can be
+_SUMMARISED_LEVELS = 50  # a rarer level holds under 2% of the rows
+_DAYS_IN_A_YEAR = 365.2425
+
+
+@dataclass(frozen=True)
+class Move:
+    """A coefficient that moved beyond its uncertainty."""
+
+    term: str
+    before: float
+    after: float
+    standard_errors: float  # the size of the move
 
 
 @dataclass(frozen=True)
 class Changes:
-    earlier: Record
+    """How a run differs from an earlier one."""
+
+    earlier: RunResult
     same_data: bool
     other_settings: list[str]
     same_scale: bool  # whether the two θ can be compared at all
-    moved: list[tuple[str, float, float]] = field(default_factory=list)  # term, before, now
-    drifted: list[str] = field(default_factory=list)
-    added: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
+    moved: list[Move]  # largest first
+    drifted: list[str]  # a clause for each change in an input
+    added: list[str]  # terms
+    removed: list[str]
 
 
-def summarise_inputs(assessment: Assessment) -> Record:
-    """What the next run needs to see drift."""
-    plan, values = assessment.model.plan, assessment.fit.problem.sample.values
-    rows, summary = assessment.fit.problem.moments.count, Record()
-    for column in (plan.target, *plan.telling):
-        if isinstance(column, Category):
-            summary[column.name] = {"shares": {level.label: level.rows / rows for level in column.levels}}
-        elif not np.isnan(cells := numbers(values, column.name)).all():
-            profile = assessment.fit.problem.scanned.tally.profiles[column.name]
-            first, third = np.nanquantile(cells, [0.1, 0.9])
-            summary[column.name] = {
-                "mean": profile.total / (profile.rows - profile.gaps),
-                "deviation": float(np.nanstd(cells)),
-                "span": float(third - first),
-                "gaps": column.gaps / rows,
-                "date": bool(column.date_order),
-            }
-    return summary
+def summarise_numbers(sample: "Floats", mean: float, gaps: float, is_date: bool = False) -> NumberSummary:
+    """A column's summary, from the whole source's mean and share of gaps, and a sample that is not all NaN.
+
+    Dates are years with their fraction, such as 2024.5.
+    """
+    import numpy as np
+
+    low, high = np.nanquantile(sample, [0.1, 0.9])
+    return NumberSummary(mean=mean, deviation=float(np.nanstd(sample)), span=float(high - low), gaps=gaps, date=is_date)
 
 
-def compare(earlier: Record, now: Record) -> Changes:
-    same_scale = (
-        name_key(earlier.get("target", "")) == name_key(now["target"])
-        and earlier.get("target_transform") == now["target_transform"]
+def summarise_levels(level_rows: Mapping[str, int], rows: int) -> LevelSummary:
+    """A category's summary, from the rows that each of the model's levels holds."""
+    commonest = heapq.nlargest(_SUMMARISED_LEVELS, level_rows, key=level_rows.__getitem__)
+    return LevelSummary(shares={label: level_rows[label] / rows for label in sorted(commonest)})
+
+
+def same_name(one: str, other: str) -> bool:
+    """Whether two column names are the same, but for letter case and spacing."""
+    return one.casefold().split() == other.casefold().split()
+
+
+def sampling_error(rows: int, other_rows: int) -> float:
+    """The standard error of a difference between two samples' means, in standard deviations."""
+    return math.sqrt(1 / rows + 1 / other_rows)
+
+
+def compare(earlier: RunResult, now: RunResult) -> Changes:
+    """What changed from one run to another."""
+    same_scale = same_name(earlier.target, now.target) and earlier.target_transform == now.target_transform
+    return Changes(
+        earlier=earlier,
+        same_data=earlier.data_hash == now.data_hash,
+        other_settings=differing(earlier.settings, now.settings),
+        same_scale=same_scale,
+        moved=sorted(_moves(earlier, now), key=lambda move: -move.standard_errors) if same_scale else [],
+        drifted=list(_drifted_inputs(earlier, now)),
+        added=[term for term in now.theta if term not in earlier.theta],
+        removed=[term for term in earlier.theta if term not in now.theta],
     )
-    changes = Changes(
-        earlier,
-        earlier.get("data_hash") == now["data_hash"],
-        differing(earlier.get("settings", {}), now["settings"]),
-        same_scale,
-    )
-    before, after = ({INTERCEPT: record.get("intercept") or 0.0} | record["theta"] for record in (earlier, now))
-    changes.added.extend(name for name in after if name not in before)
-    changes.removed.extend(name for name in before if name not in after)
-    shared = after.keys() & before.keys() - ({INTERCEPT} if changes.added or changes.removed else set())
-    for name in shared if same_scale else ():
-        noise = math.hypot(earlier.get("uncertainty", {}).get(name) or 0, now["uncertainty"][name] or 0)
-        if abs(after[name] - before[name]) > max(
-            2 * noise, 0.01 * abs(before[name]) * (name != INTERCEPT), 1e-9 * abs(after[name])
-        ):
-            changes.moved.append((name, before[name], after[name]))
-    changes.moved.sort(key=lambda move: (-abs(move[2] - move[1]) / (now["uncertainty"][move[0]] or 1e-300), move[0]))
-    chance = math.sqrt(1 / earlier["rows"]["used"] + 1 / now["rows"]["used"])
-    for name, new in now["inputs"].items():
-        if (old := earlier["inputs"].get(name)) and old.keys() == new.keys():
-            changes.drifted.extend(f"{name}: {text}" for text in _drift(old, new, chance))
-    return changes
 
 
-def _drift(old: Record, new: Record, chance: float) -> Iterator[str]:
-    """`chance` is the standard error of a difference of means, in standard deviations."""
-    if "shares" in new:
-        labels = sorted(old["shares"].keys() | new["shares"].keys())
-        before, after = ({label: record["shares"].get(label, 0) for label in labels} for record in (old, new))
-        label = max(labels, key=lambda label: abs(after[label] - before[label]))
-        if abs(after[label] - before[label]) > max(_SHARE, 1.5 * chance):
-            yield f"{label} went from {percent(before[label])} to {percent(after[label])} of the rows"
-        return
-    shift = abs(new["mean"] - old["mean"]) / (old["deviation"] or new["deviation"] or 1)
-    if new["date"]:  # time moves on by itself; only going back is news
-        if new["mean"] < old["mean"] and shift > max(_SHIFT, 3 * chance):
-            yield f"the average went back from {as_date(old['mean'])} to {as_date(new['mean'])}"
-    elif shift > max(_SHIFT, 3 * chance):
-        yield (
-            f"the mean went from {short(old['mean'])} to {short(new['mean'])}, "
-            f"by {figure(shift, 2)} standard deviations"
-        )
-    elif min(old["span"], new["span"]) > 0 and abs(math.log(new["span"] / old["span"])) > max(
-        math.log(_SPREAD), 3 * chance
-    ):
-        yield f"the spread is {figure(new['span'] / old['span'], 2)} times what it was"
-    if abs(new["gaps"] - old["gaps"]) > max(_SHARE, chance):
-        yield f"gaps went from {percent(old['gaps'])} to {percent(new['gaps'])} of the rows"
+def _moves(earlier: FitSummary, now: FitSummary) -> Iterator[Move]:
+    before, after = dict(earlier.theta), dict(now.theta)
+    if before.keys() == after.keys():  # among other terms, the intercept means something else
+        before[INTERCEPT], after[INTERCEPT] = earlier.intercept or 0.0, now.intercept or 0.0
+    for term in sorted(before.keys() & after.keys()):
+        change = abs(after[term] - before[term])
+        noise = math.hypot(earlier.uncertainty.get(term) or 0, now.uncertainty.get(term) or 0)
+        negligible = _ROUNDING if term == INTERCEPT else _LEAST_MOVE
+        if change > max(_THETA_STANDARD_ERRORS * noise, negligible * abs(before[term]), _ROUNDING * abs(after[term])):
+            yield Move(term, before[term], after[term], change / noise if noise else math.inf)
+
+
+def _drifted_inputs(earlier: FitSummary, now: FitSummary) -> Iterator[str]:
+    chance = STANDARD_ERRORS * sampling_error(earlier.rows.used, now.rows.used)
+    for name, new in now.inputs.items():
+        old = earlier.inputs.get(name)
+        if isinstance(old, LevelSummary) and isinstance(new, LevelSummary):
+            yield from (f"{name}: {clause}" for clause in _level_drift(old, new, chance))
+        elif isinstance(old, NumberSummary) and isinstance(new, NumberSummary) and old.date == new.date:
+            yield from (f"{name}: {clause}" for clause in _number_drift(old, new, chance))
+
+
+def _level_drift(old: LevelSummary, new: LevelSummary, chance: float) -> Iterator[str]:
+    """`chance` is the largest difference of means that sampling explains, in standard deviations."""
+    labels = sorted(old.shares.keys() | new.shares.keys())
+    label = max(labels, key=lambda label: abs(new.shares.get(label, 0) - old.shares.get(label, 0)), default="")
+    before, after = old.shares.get(label, 0), new.shares.get(label, 0)
+    if abs(after - before) > max(_LEAST_SHARE, _SHARE_DEVIATION * chance):
+        yield f"{label} went from {percent(before)} to {percent(after)} of the rows"
+
+
+def _number_drift(old: NumberSummary, new: NumberSummary, chance: float) -> Iterator[str]:
+    shift = abs(new.mean - old.mean) / (old.deviation or new.deviation or 1)
+    shifted = shift > max(_LEAST_SHIFT, chance)
+    spread_ratio = new.span / old.span if old.span and new.span else 1.0
+    if new.date:
+        if shifted and new.mean < old.mean:  # time moves on by itself; only going back is news
+            yield f"the average went back from {_as_date(old.mean)} to {_as_date(new.mean)}"
+    elif shifted:
+        yield f"the mean went from {short(old.mean)} to {short(new.mean)}, by {figure(shift, 2)} standard deviations"
+    elif abs(math.log(spread_ratio)) > max(math.log(_LEAST_SPREAD_RATIO), chance):
+        yield f"the spread is {figure(spread_ratio, 2)} times what it was"
+    if abs(new.gaps - old.gaps) > max(_LEAST_SHARE, _SHARE_DEVIATION * chance):
+        yield f"gaps went from {percent(old.gaps)} to {percent(new.gaps)} of the rows"
+
+
+def _as_date(year: float) -> str:
+    days = (min(max(year, MINYEAR + 1), MAXYEAR - 1) - 1970) * _DAYS_IN_A_YEAR
+    return (date(1970, 1, 1) + timedelta(days=days)).isoformat()

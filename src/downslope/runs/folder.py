@@ -1,53 +1,68 @@
-"""A job's folder under reports/: who owns it, its earlier runs, and adding a run whole or not at all."""
+"""A job's folder under reports/: its runs, its current model, and adding a run whole or not at all."""
 
 import contextlib
-import hashlib
 import json
-import os
 import re
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from downslope.config.addresses import file_name, is_url
-from downslope.config.jobs import is_example
-from downslope.config.settings import Settings
 from downslope.errors import InputError
-from downslope.prediction.model import Model, load_model
+from downslope.runs.result import RUN_STAMP, JobStatus, RunResult, StoredRecord, run_time
 from downslope.sources.files import write_whole, writing
 
-Record = dict[str, Any]
+if TYPE_CHECKING:
+    from downslope.prediction.model import Model
+
+Record = dict[str, Any]  # result.json, as callers get it
+Stored = TypeVar("Stored", bound=StoredRecord)
+
+EXAMPLE = "example"  # stands for the source of a bundled example
+MODEL_FILE = "model.json"
+RESULT_FILE = "result.json"
+STATUS_FILE = "job.json"
 _RUN = re.compile(r"\d{4}-\d\d-\d\d_\d{6}_\d{3}")
-_STAMP = "%Y-%m-%d_%H%M%S_%f"
-_EXAMPLE = "example"
+_REMEMBERED_SOURCES = 64  # a link that is repointed daily would otherwise grow job.json for ever
 
 
-def read_record(path: Path) -> Record | None:
-    """A damaged or missing file of an earlier run must not stop this one."""
+def is_run(name: object) -> bool:
+    """Whether this could be a run's name."""
     try:
-        record = json.loads(path.read_bytes())
+        return isinstance(name, str) and bool(_RUN.fullmatch(name) and run_time(name))
+    except ValueError:
+        return False
+
+
+def _read(kind: type[Stored], path: Path) -> Stored | None:
+    """None for a file that is missing, damaged or of the wrong shape: an earlier run must not stop this one."""
+    try:
+        return kind.model_validate_json(path.read_bytes())
     except (OSError, ValueError):
         return None
-    return record if isinstance(record, dict) else None
 
 
-def as_json(record: Record) -> bytes:
-    return (json.dumps(record, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
+def _read_model(path: Path) -> "Model | None":
+    from downslope.prediction.model import load_model
+
+    try:
+        return load_model(path)
+    except InputError:
+        return None
 
 
-def _lock(reports: Path, name: str) -> BaseFileLock:
+def lock_of(reports: Path, name: str) -> BaseFileLock:
+    """A job's lock. The system releases it when its holder dies."""
     return FileLock(reports / ".work" / f"{name}.lock", thread_local=False)
 
 
 @contextlib.contextmanager
 def locked(reports: Path, name: str = "", waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """The system releases the lock when its holder dies. With no name, it guards what all jobs share."""
-    lock = _lock(reports, name)
+    """Holds a job's lock; with no name, the lock on what all jobs share."""
+    lock = lock_of(reports, name)
     with writing(reports):
         (reports / ".work").mkdir(parents=True, exist_ok=True)
         try:
@@ -61,14 +76,23 @@ def locked(reports: Path, name: str = "", waiting: Callable[[], None] = lambda: 
         lock.release()
 
 
+def job_folders(reports: Path) -> list["JobFolder"]:
+    """Every job under a reports folder, by name."""
+    folders = (JobFolder(reports, path.name) for path in sorted(reports.glob("[!.]*/")))
+    return [folder for folder in folders if folder.exists()]
+
+
 @dataclass(frozen=True)
 class JobFolder:
+    """One job's history. Anyone may read it; only the holder of the job's lock writes."""
+
     reports: Path
     name: str
-    source_ids: tuple[str, ...]
+    source_ids: tuple[str, ...] = ()  # of the source that is being run, if one is
 
     @property
     def path(self) -> Path:
+        """The folder itself."""
         return self.reports / self.name
 
     @property
@@ -76,136 +100,121 @@ class JobFolder:
         """Out of sight, and on the same file system, so that a rename publishes."""
         return self.reports / ".work" / f"{self.name}.drafts"
 
-    def runs(self) -> list[str]:
-        """Oldest first."""
-        return sorted(entry.name for entry in self.path.iterdir() if _RUN.fullmatch(entry.name))
-
-    def result(self, run: str) -> Record | None:
-        record = read_record(self.path / run / "result.json") if _RUN.fullmatch(run) else None
-        return record if record and {"rows", "validation", "theta", "inputs", "sources"} <= record.keys() else None
-
-    def _continues(self, record: Record | None) -> bool:
-        """A user's job may share its name with a bundled example, but not its past."""
-        return record is not None and (_EXAMPLE in record["sources"]) == (_EXAMPLE in self.source_ids)
-
-    def last_result(self) -> Record | None:
-        last = next(filter(None, map(self.result, reversed(self.runs()))), None)
-        return last if self._continues(last) else None
-
-    def current_model(self) -> Model | None:
+    def exists(self) -> bool:
+        """Whether a job lives here, and not some other folder of the user's."""
         try:
-            model = load_model(self.path / "model.json")
-        except InputError:
+            return (self.path / STATUS_FILE).is_file() or bool(self.runs())
+        except OSError:
+            return False
+
+    def runs(self) -> list[str]:
+        """The names of the runs, oldest first."""
+        return sorted(entry.name for entry in self.path.glob("*") if is_run(entry.name) and entry.is_dir())
+
+    def result(self, run: str | None) -> RunResult | None:
+        """A run's result.json, if it can be read."""
+        result = _read(RunResult, self.path / run / RESULT_FILE) if run and is_run(run) else None
+        return result and result.replace(run=run)
+
+    def results(self) -> Iterator[RunResult]:
+        """Every result that can be read, newest first, one at a time."""
+        return filter(None, map(self.result, reversed(self.runs())))
+
+    def status(self) -> JobStatus | None:
+        """job.json, if it can be read."""
+        status = _read(JobStatus, self.path / STATUS_FILE)
+        return status and status.replace(run=status.run if is_run(status.run) else None)
+
+    def owners(self) -> list[str]:
+        """The sources that the job belongs to. Each run names its own, which stands in for a damaged job.json."""
+        record = self.status() or next(self.results(), None)
+        return record.sources if record else []
+
+    def continues(self, result: RunResult) -> bool:
+        """A user's job may share its name with a bundled example, but not its past."""
+        return not self.source_ids or (EXAMPLE in result.sources) == (EXAMPLE in self.source_ids)
+
+    def current_run(self) -> str | None:
+        """The run that model.json came from, by the file's own word, so that a copy made by hand is followed too."""
+        try:
+            run = json.loads((self.path / MODEL_FILE).read_bytes())["run"]
+        except (OSError, ValueError, LookupError, TypeError, RecursionError):
             return None
-        record = self.result(model.run) if model.run else None
-        return model if record is None or self._continues(record) else None
+        return str(run) if is_run(run) else None
+
+    def current_model(self) -> "Model | None":
+        """The model in model.json, if it can be read."""
+        model = _read_model(self.path / MODEL_FILE)
+        result = self.result(model.run) if model else None
+        return model if result is None or self.continues(result) else None
+
+    def model(self, run: str) -> "Model | None":
+        """A run's own model, if it can be read."""
+        return _read_model(self.path / run / MODEL_FILE) if is_run(run) else None
 
     def next_run(self) -> str:
         """The time in UTC; but later than the last run, even if the clock was set back."""
         now = datetime.now(UTC)
         if runs := self.runs():
             now = max(now, run_time(runs[-1]) + timedelta(milliseconds=1))
-        return now.strftime(_STAMP)[:-3]
+        return now.strftime(RUN_STAMP)[:-3]
 
     def write(self, name: str, content: bytes) -> None:
-        write_whole(self.path / name, content, self.drafts)
+        """Replaces one of the job's files, whole or not at all."""
+        write_whole(self.path / name, content, self.reports / ".work")
 
     def add_run(self, run: str, files: Mapping[str, bytes], current: bool) -> None:
+        """Adds a run's folder in one step, and makes its model the current one if asked."""
         draft = self.drafts / run
         with writing(self.path):
             draft.mkdir()
             for name, content in files.items():
                 write_whole(draft / name, content)
             # Written before anything is shown, so that a full disk cannot leave the run without its model.
-            write_whole(self.drafts / "model.json", files["model.json"])
+            write_whole(self.drafts / MODEL_FILE, files[MODEL_FILE])
             draft.rename(self.path / run)
             if current:
-                (self.drafts / "model.json").replace(self.path / "model.json")
+                (self.drafts / MODEL_FILE).replace(self.path / MODEL_FILE)
+
+    def make_current(self, run: str) -> None:
+        """Copies a run's model to model.json. What was there is kept beside it, unless some run holds it too."""
+        file = self.path / MODEL_FILE
+        with writing(self.path):
+            if file.is_file() and not self._is_a_runs_copy(file):
+                self.write(f"model-replaced-{self.next_run()}.json", file.read_bytes())
+            self.write(MODEL_FILE, (self.path / run / MODEL_FILE).read_bytes())
+        self.update_status()
+
+    def _is_a_runs_copy(self, file: Path) -> bool:
+        run = self.current_run()
+        original = self.path / str(run) / MODEL_FILE
+        return run is not None and original.is_file() and original.read_bytes() == file.read_bytes()
+
+    def restore_model(self) -> str | None:
+        """Puts back a model.json that is damaged or gone, and returns the run that it was copied from."""
+        if _read_model(self.path / MODEL_FILE):
+            return None
+        for run in self._runs_once_current():
+            if self.model(run):
+                self.make_current(run)
+                return run
+        return None
+
+    def _runs_once_current(self) -> Iterator[str]:
+        if (status := self.status()) and status.current:
+            yield status.current
+        yield from (result.run for result in self.results() if result.published)
 
     def prune(self, keep: int) -> None:
-        spared = (read_record(self.path / "model.json") or {}).get("run")
+        """Takes away all but the last so many runs, and the current model's."""
         with writing(self.path):
-            for run in set(self.runs()[:-keep]) - {spared}:
+            for run in set(self.runs()[:-keep]) - {self.current_run()}:
                 (self.path / run).rename(self.drafts / run)
 
-    def set_status(self, status: Record) -> None:
-        self.write("job.json", as_json({"sources": self.source_ids} | status))
-
-
-def run_time(run: str) -> datetime:
-    return datetime.strptime(run, _STAMP).replace(tzinfo=UTC)
-
-
-def default_name(source: str) -> str:
-    parts = [part for part in re.split(r"[/\\]", source) if part]
-    name = file_name(source if is_url(source) else str(Path(source).resolve()))
-    if not is_url(source) and any(sign in name for sign in "*?[") and not Path(source).exists():
-        fixed = [part for part in Path(source).absolute().parts if not any(sign in part for sign in "*?[")]
-        name = re.split(r"[*?\[]", parts[-1])[0].strip("-_. ") or fixed[-1]
-    stem = re.sub(r"(\.[A-Za-z]\w{0,6})?(\.(gz|bz2|xz|zst|lz4|zip))?$", "", name, count=1)
-    return re.sub(r"[^\w .+-]+", "-", stem)[:60].strip("-+. ") or "table"
-
-
-def _source_ids(settings: Settings) -> tuple[str, ...]:
-    """A source is the same if it is where it was, or has moved along with its reports."""
-    source = settings.source
-    if is_example(source):
-        return (_EXAMPLE,)
-    forms = [source]
-    if not is_url(source):
-        forms = [str(Path(source).expanduser().resolve())]
-        with contextlib.suppress(ValueError):  # on another drive
-            forms.append(os.path.relpath(forms[0], Path(settings.reports).resolve()))
-    sheet = (settings.sheet or "").casefold()
-    return tuple(hashlib.sha256(os.fsencode(form + sheet)).hexdigest()[:16] for form in forms)
-
-
-def _free_name(reports: Path, settings: Settings, ids: tuple[str, ...]) -> str:
-    stem = settings.name if settings.name and _EXAMPLE in ids else None
-    if settings.name and not stem:
-        return settings.name
-    stem = stem or default_name(settings.source)
-    number = 1
-    while True:
-        name = stem if number == 1 else f"{stem}-{number}"
-        owners = (read_record(reports / name / "job.json") or {}).get("sources", ())
-        if set(owners) & set(ids) or not (reports / name).exists():
-            return name
-        number += 1
-
-
-def is_running(settings: Settings) -> bool:
-    reports = Path(settings.reports).expanduser()
-    try:
-        with _lock(reports, _free_name(reports, settings, _source_ids(settings))).acquire(blocking=False):
-            return False
-    except OSError as error:  # a folder that cannot be written is for the run to report
-        return isinstance(error, Timeout)
-
-
-@contextlib.contextmanager
-def claim_folder(settings: Settings, waiting: Callable[[], None]) -> Iterator[JobFolder]:
-    """The job's folder, held against other runs of the same job."""
-    reports, ids = Path(settings.reports).expanduser(), _source_ids(settings)
-
-    def claim(folder: JobFolder) -> None:
-        with writing(reports):
-            folder.path.mkdir(exist_ok=True)
-            if not (folder.path / "job.json").exists():
-                write_whole(folder.path / "job.json", as_json({"sources": ids}), reports / ".work")
-
-    with locked(reports):
-        folder = JobFolder(reports, _free_name(reports, settings, ids), ids)
-        claim(folder)
-    with locked(reports, folder.name, waiting):
-        claim(folder)  # a failed run that we waited for may have given the name up
-        shutil.rmtree(folder.drafts, ignore_errors=True)
-        with writing(reports):
-            folder.drafts.mkdir()
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder.drafts, ignore_errors=True)
-            with contextlib.suppress(OSError):  # a mistyped command leaves no job behind
-                if [entry.name for entry in folder.path.iterdir()] == ["job.json"] and not settings.name:
-                    shutil.rmtree(folder.path)
+    def update_status(self, **changes: Any) -> None:
+        """Brings job.json up to date with the source and the current model, and makes these changes to it."""
+        status = self.status() or JobStatus(sources=self.owners())
+        earlier = [] if EXAMPLE in {*status.sources, *self.source_ids} and self.source_ids else status.sources
+        sources = list(dict.fromkeys([*self.source_ids, *earlier]))[:_REMEMBERED_SOURCES]
+        status = status.replace(sources=sources, current=self.current_run() or status.current, **changes)
+        self.write(STATUS_FILE, status.to_json())

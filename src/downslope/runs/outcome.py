@@ -1,0 +1,141 @@
+"""Sets a fit beside the job's history: result.json, what changed, and whether the model may be published."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from downslope.config.settings import Settings
+from downslope.evaluation.findings.finding import Finding, worst_first
+from downslope.runs.changes import Changes, compare, same_name
+from downslope.runs.folder import MODEL_FILE, JobFolder
+from downslope.runs.gates import Baseline, failed_gates, target_summary, trial
+from downslope.runs.new_rows import (
+    NewRowsCheck,
+    Predictions,
+    RowSample,
+    SeenRows,
+    check_new_rows,
+    read_seen_rows,
+    seen_rows,
+)
+from downslope.runs.result import FindingText, FitSummary, NewRows, RunResult, Scores
+from downslope.wording import count, figure, percent
+
+if TYPE_CHECKING:
+    from downslope.prediction.model import Model
+
+_NAMED_DRIFTS = 2
+
+
+@dataclass(frozen=True)
+class RunOutcome:
+    """A run, judged and ready to publish."""
+
+    result: RunResult
+    findings: list[Finding]  # the fit's and the history's, worst first
+    changes: Changes | None  # since the current model's run; None for a job's first run
+    seen: SeenRows | None
+
+
+def judge_run(
+    fit: FitSummary,
+    findings: Sequence[Finding],
+    sample: RowSample | None,
+    settings: Settings,
+    folder: JobFolder,
+    current: "Model | None",
+) -> RunOutcome:
+    """Names the run, compares it with the current model, and applies the gates. Writes nothing."""
+    earlier = _earlier_result(folder, current)
+    baseline = _baseline(current, earlier) if current else None
+    failures, kept = failed_gates(fit, findings, settings, baseline), trial(fit, settings, baseline)
+    check = None
+    if current and sample and same_name(current.target, fit.target):
+        check = _check_current(current, earlier, sample, folder)
+    run = folder.next_run()
+    result = RunResult(
+        **dict(fit),
+        name=folder.name,
+        run=run,
+        report=(folder.path / run / "report.md").as_posix(),
+        model=(folder.path / run / MODEL_FILE).as_posix(),
+        passed=not failures,
+        published=not failures and not kept,
+        failure=" ".join(failure.message for failure in failures) or None,
+        findings=[],
+        new_rows=check.figures if check else None,
+        settings=settings.of_the_fit(),
+        sources=list(folder.source_ids),
+    )
+    changes = compare(earlier, result) if earlier else None
+    found = [*findings, *(failure for failure in failures if failure not in findings), *_drift(changes, check)]
+    if kept and not failures:
+        found.append(kept)
+    found = worst_first(found)
+    texts = [FindingText(code=finding.code, message=finding.message) for finding in found]
+    return RunOutcome(result.replace(findings=texts), found, changes, seen_rows(sample) if sample else None)
+
+
+def _earlier_result(folder: JobFolder, current: "Model | None") -> RunResult | None:
+    """The current model's run, so that a change is news until it is published. Failing that, the nearest to it."""
+    if current and (own := folder.result(current.run)):
+        return own
+    published = (result for result in folder.results() if result.published)
+    nearest = next(published, None) or next(folder.results(), None)
+    return nearest if nearest and folder.continues(nearest) else None
+
+
+def _baseline(current: "Model", earlier: RunResult | None) -> Baseline:
+    """A model copied in from elsewhere has no run here, so the job's last export stands in for its data."""
+    baseline = Baseline(current.target, current.settings, _scores(current, earlier))
+    if earlier is None or not same_name(earlier.target, current.target):
+        return baseline
+    return replace(
+        baseline, rows=earlier.rows.used, target_summary=target_summary(earlier), leaks=earlier.found("leak")
+    )
+
+
+def _scores(current: "Model", earlier: RunResult | None) -> Scores:
+    if earlier and earlier.run == current.run:
+        return earlier.validation
+    return Scores.model_validate({name: current.validation.get(name) for name in Scores.model_fields})
+
+
+def _check_current(
+    current: "Model", earlier: RunResult | None, sample: RowSample, folder: JobFolder
+) -> NewRowsCheck | None:
+    def predict(table: pa.Table) -> Predictions:
+        frame = current.predict(table)
+        return Predictions(*(frame[name].to_numpy(float) for name in ("prediction", "lower", "upper")))
+
+    if earlier is None or earlier.run != current.run or (seen := read_seen_rows(folder.path / earlier.run)) is None:
+        return None
+    check = check_new_rows(sample, seen, predict, earlier.validation.forward_mae or earlier.validation.mae)
+    return check and replace(check, figures=check.figures.replace(run=current.run))
+
+
+def _drift(changes: Changes | None, check: NewRowsCheck | None) -> Iterator[Finding]:
+    if check and check.far_worse:
+        yield Finding("drift", _missed_new_rows(check.figures))
+    if changes and changes.drifted:
+        clauses = changes.drifted[:_NAMED_DRIFTS]
+        if more := len(changes.drifted) - len(clauses):
+            clauses.append(f"and {more} more")
+        yield Finding(
+            "drift",
+            f"The inputs have drifted since the last run. {'; '.join(clauses)}. Check that the export is as intended.",
+        )
+
+
+def _missed_new_rows(new: NewRows) -> str:
+    rows = ("about " if new.estimated else "") + count(new.count, "new row")
+    bias = new.bias or 0.0
+    text = (
+        f"On {rows}, the last model was typically off by {figure(new.mae)}, against the {figure(new.promised_mae)} "
+        f"that it promised. It was too {'low' if bias > 0 else 'high'} by {figure(abs(bias))} on average"
+    )
+    if new.coverage is not None:
+        text += f", and its intervals held {percent(new.coverage)} of them"
+    return text + ". Either things have changed, or the new rows are in error."
