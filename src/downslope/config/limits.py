@@ -8,3 +8,5 @@ WORKBOOK_CELLS = 50_000_000
 MODEL_BYTES = 256 * 2**20
 MAGNITUDE = 1e100  # squares of larger numbers, or of numbers below its inverse, would leave the range of a double
 LISTED_ROWS = 1_000_000  # further dropped rows are counted but not listed
+EXCEL_ROWS = 2**20 - 1  # under the header of a workbook that is written
+EXCEL_CELL_CHARACTERS = 32_767

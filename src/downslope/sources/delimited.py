@@ -6,21 +6,22 @@ from dataclasses import dataclass
 from typing import IO
 
 from downslope.config import limits
-from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.sources.dialect import Dialect, detect_encoding, sniff, too_long, undecodable
-from downslope.sources.partition import Batch, Request, SplitRow, TableMetadata, sampled_pieces
+from downslope.sources.partition import Batch, OpenOptions, Request, SplitRow, TableMetadata, sampled_partitions
 from downslope.sources.storage import FileRef
 from downslope.sources.text_block import BlockParser, StrayQuote
 
 BLOCK_BYTES = 6 * 2**20
 
 
-def open_delimited(file: FileRef, settings: Settings, hints: Collection[str]) -> TableMetadata:
-    dialect = sniff(file, settings, hints)
+def open_table(file: FileRef, options: OpenOptions) -> TableMetadata:
+    dialect = sniff(file, options.settings, options.hints)
     names = dialect.header.names
     if dialect.splittable:
-        step = min(max(file.size // (2 * sampled_pieces(len(names))), _block_bytes(names)), 16 * _block_bytes(names))
+        step = min(
+            max(file.size // (2 * sampled_partitions(len(names))), _block_bytes(names)), 16 * _block_bytes(names)
+        )
         ranges = tuple(TextRange(file, dialect, start, start + step) for start in range(0, file.size, step))
     else:
         ranges = (TextRange(file, dialect, 0, None),)
@@ -31,6 +32,7 @@ def open_delimited(file: FileRef, settings: Settings, hints: Collection[str]) ->
         ranges,
         rows,
         headed,
+        dialect.lines_above,
         dialect.separator,
         units=dialect.header.units,
         guesses=dialect.guesses,

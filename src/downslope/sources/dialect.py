@@ -9,11 +9,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from downslope.config import limits
-from downslope.config.settings import Settings
+from downslope.config.settings import ReadingSettings
 from downslope.errors import InputError
-from downslope.sources.harmony import proven_mark
 from downslope.sources.header import HEAD_ROWS, Header, check_width, filled, find_header, is_figure, named, usual_width
+from downslope.sources.partition import Guess
 from downslope.sources.storage import FileRef
+from downslope.sources.unify import proven_mark
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "gb18030", "cp932", "cp949")
 # In order of preference: a comma may be a decimal mark and a space part of a name, but a tab is seldom either.
@@ -32,7 +33,7 @@ class Dialect:
     line_bytes: float
     splittable: bool  # whether every "\n" byte ends a row
     mark: str | None
-    guesses: tuple[tuple[str, str], ...]
+    guesses: tuple[Guess, ...]
 
 
 def detect_encoding(data: bytes) -> str | None:
@@ -65,7 +66,7 @@ def too_long(file: str) -> InputError:
     )
 
 
-def sniff(file: FileRef, settings: Settings, hints: Collection[str]) -> Dialect:
+def sniff(file: FileRef, settings: ReadingSettings, hints: Collection[str]) -> Dialect:
     head, complete = _head(file)
     encoding = settings.encoding or detect_encoding(head)
     try:
@@ -109,7 +110,7 @@ def sniff(file: FileRef, settings: Settings, hints: Collection[str]) -> Dialect:
         line_bytes=len(head) / max(head.count(b"\n"), head.count(b"\r"), 1),
         splittable=file.seekable and b"\0" not in head and b"\n" in head and starts[-1] == len(grid),
         mark=proven_mark(grid[header.first_data_row :]),
-        guesses=tuple(guesses),
+        guesses=tuple(Guess(*guess) for guess in guesses),
     )
 
 

@@ -1,17 +1,21 @@
 """Tables that are already typed or already in memory: DataFrames, Arrow tables and Python values."""
 
-from collections.abc import Sequence
+import datetime
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from downslope.arrays import as_unambiguous_text, flat, is_moment, is_number
 from downslope.errors import InputError
 from downslope.sources.header import unique_names
 from downslope.sources.partition import Batch, InMemoryPartition, TableMetadata
 
-BLOCK_ROWS = 65_536
+BLOCK_ROWS = 65_536  # in one batch
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_TIDY_TYPES = frozenset([pa.float64(), pa.float32(), pa.int64(), pa.int32(), pa.string()])
 
 
 def tidy(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -20,31 +24,69 @@ def tidy(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     kind = cells.type
     if pa.types.is_dictionary(kind):
         return cells if kind.value_type == pa.string() else tidy(cells.dictionary_decode())
+    if pa.types.is_decimal(kind) and kind.bit_width < 128:  # few of Arrow's kernels take the narrow ones
+        return cells.cast(pa.decimal128(kind.precision, kind.scale))
+    if pa.types.is_float16(kind):
+        return cells.cast(pa.float32())
     if is_number(kind) or is_moment(kind):
         return cells
-    if pa.types.is_duration(kind):
-        return cells.cast(pa.duration("s"), safe=False).cast(pa.int64())
+    if pa.types.is_duration(kind):  # in seconds
+        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), float(_TICKS_PER_SECOND[kind.unit]))
+    if pa.types.is_time(kind):
+        return pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+$|(\.\d*[1-9])0+$", r"\1")
     try:
         return cells.cast(pa.string())
     except pa.ArrowException:
         return pa.nulls(len(cells), pa.string())
 
 
+def tidy_table(table: pa.Table, names: Sequence[str]) -> pa.Table:
+    """The table under these names, with each column tidy."""
+    if _TIDY_TYPES.issuperset(table.schema.types):
+        return table.rename_columns(names).replace_schema_metadata().combine_chunks()
+    return pa.table(list(map(tidy, table.columns)), names=names)
+
+
+def tidy_batches(table: pa.Table, names: Sequence[str]) -> Iterator[pa.Table]:
+    """The table as tidy batches of a bounded number of rows."""
+    for start in range(0, len(table), BLOCK_ROWS):
+        yield tidy_table(table.slice(start, BLOCK_ROWS), names)
+
+
+def categorical_columns(schema: pa.Schema, names: Sequence[str]) -> frozenset[str]:
+    """Those of the names, one for each of the schema's columns, that are stored as categories."""
+    described = (schema.pandas_metadata or {}).get("columns", ())  # Parquet keeps only text as a dictionary
+    noted = {column.get("field_name") for column in described if column.get("pandas_type") == "categorical"}
+    columns = zip(names, schema.names, schema.types, strict=True)
+    return frozenset(name for name, stored, kind in columns if pa.types.is_dictionary(kind) or stored in noted)
+
+
 def from_values(values: Sequence[Any]) -> pa.Array:
     """One column from Python values. Where their types are mixed, it is text."""
     kinds = set(map(type, values)) - {type(None)}
-    if len(kinds) <= 1 or kinds == {int, float}:
+    if (len(kinds) <= 1 and datetime.timedelta not in kinds) or kinds == {int, float}:
         try:
             return tidy(pa.array(values, from_pandas=True))
         except (pa.ArrowException, OverflowError):
             pass
-    figures = as_unambiguous_text(pa.array([v if isinstance(v, float) else None for v in values], pa.float64()))
-    pairs = zip(values, figures.to_pylist(), strict=True)
-    return pa.array([figure or ("" if value is None else str(value)) for value, figure in pairs], pa.string())
+    numbers = as_unambiguous_text(pa.array([v if isinstance(v, float) else None for v in values], pa.float64()))
+    pairs = zip(values, numbers.to_pylist(), strict=True)
+    return pa.array([number or _text(value) for value, number in pairs], pa.string())
+
+
+def _text(value: Any) -> str:
+    """A spreadsheet gives a duration under a day as a time of day, so both are written as a clock is."""
+    if isinstance(value, datetime.timedelta):
+        minutes, seconds = divmod(abs(value).total_seconds(), 60)
+        sign = "-" if value < datetime.timedelta() else ""
+        return f"{sign}{int(minutes // 60)}:{int(minutes % 60):02}:{seconds:09.6f}".rstrip("0").rstrip(".")
+    return "" if value is None else str(value)
 
 
 def from_frame(data: Any) -> TableMetadata:
     """A DataFrame, an Arrow table, a dict of columns or of one row's values, or a list of rows."""
+    if isinstance(data, pa.Table):
+        return from_columns(data.column_names, data.columns, "the table")
     import pandas as pd
 
     if isinstance(data, dict | list):
@@ -58,33 +100,38 @@ def from_frame(data: Any) -> TableMetadata:
             data = data.reset_index(allow_duplicates=True)
         headed = not isinstance(data.columns, pd.RangeIndex)
         names = [str(name) if headed else "" for name in data.columns]
-        return held(names, [_from_series(data.iloc[:, i]) for i in range(len(names))], "the table", headed=headed)
+        return from_columns(names, [_from_series(series) for _, series in data.items()], "the table", headed=headed)
     if not hasattr(data, "__arrow_c_stream__"):
         raise InputError(f"Give a path, a DataFrame or an Arrow table, not {type(data).__name__}.")
-    table = pa.table(data)
-    return held(table.column_names, table.columns, "the table")
+    return from_frame(pa.table(data))
 
 
 def _from_series(series: Any) -> pa.Array | pa.ChunkedArray:
+    """Arrow's own conversion, except where the values are of mixed types, or of pandas' own (periods, intervals)."""
     try:
-        return pa.array(series, from_pandas=True)
+        cells = pa.array(series, from_pandas=True)
+        kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+        if not isinstance(kind, pa.BaseExtensionType):
+            return cells
     except (pa.ArrowException, OverflowError):
-        return from_values(series.astype(object).where(series.notna(), None).tolist())
+        pass
+    values = series.astype(object).where(series.notna(), None).tolist()
+    plain = [value if isinstance(value, int | float | None) else _text(value) for value in values]
+    return from_values(plain).dictionary_encode() if series.dtype == "category" else from_values(plain)
 
 
-def held(
-    names: Sequence[str], columns: Sequence[pa.Array], label: str, above: int = 0, headed: bool = True
+def from_columns(
+    names: Sequence[str], columns: Sequence[pa.Array], label: str, lines_above: int = 0, headed: bool = True
 ) -> TableMetadata:
-    """Columns in memory as partitions. `above` is the number of lines before the first row."""
+    """Columns in memory as partitions of one batch each."""
     if not names:
         raise InputError(f"{label} is empty. Give a table with at least two rows.")
-    table = pa.table(list(columns), names=unique_names(names, label))
-    blocks = []
-    for start in range(0, len(table), BLOCK_ROWS):
-        part = table.slice(start, BLOCK_ROWS)
-        lines = np.arange(1, len(part) + 1) + (0 if start else above)
-        part = pa.table(list(map(tidy, part.columns)), names=part.column_names)
-        blocks.append(Batch(part, lines, int(lines[-1]), closes=start + BLOCK_ROWS >= len(table)))
-    return TableMetadata(
-        tuple(table.column_names), tuple(InMemoryPartition((block,)) for block in blocks), len(table), headed
-    )
+    names = unique_names(names, label)
+    table = pa.table(list(columns), names=names)
+    parts = list(tidy_batches(table, names))
+    readers = []
+    for part in parts:
+        lines = np.arange(1, len(part) + 1) + (lines_above if part is parts[0] else 0)
+        readers.append(InMemoryPartition((Batch(part, lines, int(lines[-1]), closes=part is parts[-1]),)))
+    categorical = categorical_columns(table.schema, names)
+    return TableMetadata(names, tuple(readers), len(table), headed, lines_above, categorical=categorical)

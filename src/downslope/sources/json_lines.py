@@ -16,11 +16,11 @@ from downslope.sources.delimited import BLOCK_BYTES
 from downslope.sources.dialect import too_long
 from downslope.sources.frames import from_values, tidy
 from downslope.sources.header import name_key, unique_names
-from downslope.sources.partition import Batch, Request, TableMetadata
+from downslope.sources.partition import Batch, OpenOptions, Request, TableMetadata
 from downslope.sources.storage import FileRef
 
 
-def open_json_lines(file: FileRef) -> TableMetadata:
+def open_table(file: FileRef, options: OpenOptions) -> TableMetadata:
     """Any line may bring a new key, so the whole file is read for its column names."""
     names: dict[str, str] = {}
     rows = 0

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from downslope.config.addresses import is_url
-from downslope.sources.frames import BLOCK_ROWS, tidy
+from downslope.sources.frames import BLOCK_ROWS, categorical_columns, tidy_table
 from downslope.sources.header import unique_names
-from downslope.sources.partition import Batch, Request, TableMetadata, sampled_pieces
-from downslope.sources.storage import FileRef
+from downslope.sources.partition import Batch, OpenOptions, Request, TableMetadata, sampled_partitions
+from downslope.sources.storage import FileRef, unpacked
 
 
 @contextlib.contextmanager
@@ -30,12 +30,14 @@ def _opened(file: FileRef, encoded: list[str] | None = None) -> Iterator[pq.Parq
         yield parquet
 
 
-def open_parquet(file: FileRef) -> TableMetadata:
+def open_table(file: FileRef, options: OpenOptions) -> TableMetadata:
+    """Reads only the footer, which gives the columns and the row groups."""
+    file = unpacked(file, options.scratch)
     with _opened(file) as parquet:
         schema, metadata = parquet.schema_arrow, parquet.metadata
     names = unique_names(schema.names, file.label)
     texts = tuple(field.name for field in schema if field.type in (pa.string(), pa.large_string()))
-    share = min(max(metadata.num_rows // (2 * sampled_pieces(len(names))), BLOCK_ROWS), 2**20)
+    share = min(max(metadata.num_rows // (2 * sampled_partitions(len(names))), BLOCK_ROWS), 2**20)
     partitions, first, rows = [], 0, 0
     for group in range(metadata.num_row_groups):
         rows += metadata.row_group(group).num_rows
@@ -45,7 +47,13 @@ def open_parquet(file: FileRef) -> TableMetadata:
             first, rows = group + 1, 0
     # The reader keeps a page and a dictionary of every column, each of up to 1 MB.
     pages = min(metadata.row_group(0).total_byte_size, len(names) * 2**21) if metadata.num_row_groups else 0
-    return TableMetadata(names, tuple(partitions), metadata.num_rows, reader_bytes=2 * pages)
+    return TableMetadata(
+        names,
+        tuple(partitions),
+        metadata.num_rows,
+        reader_bytes=2 * pages,
+        categorical=categorical_columns(schema, names),
+    )
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,6 @@ class RowGroups:
             size = min(request.rows or BLOCK_ROWS, BLOCK_ROWS, max(2**21 // len(wanted), 1024))
             line = 0
             for batch in parquet.iter_batches(size, row_groups=list(self.groups), columns=columns, use_threads=False):
-                table = pa.table([tidy(cells) for cells in batch.columns], names=[self.names[i] for i in wanted])
+                table = tidy_table(pa.table(batch), [self.names[i] for i in wanted])
                 lines, line = np.arange(line + 1, line + len(table) + 1), line + len(table)
                 yield Batch(table, lines, line, closes=line == self.closing_row)

@@ -1,5 +1,6 @@
-"""A source: its files matched by column name, their partitions, and a bounded sample."""
+"""A source: its files matched by column name, their partitions, a bounded sample and a fingerprint."""
 
+import hashlib
 import itertools
 import os
 import re
@@ -7,37 +8,43 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
 
 from downslope.arrays import stack
-from downslope.config.addresses import conceal, shown
+from downslope.config.addresses import conceal, reveal, shown, table_address
 from downslope.config.settings import Settings
 from downslope.errors import InputError, suggestion
-from downslope.sources.delimited import TextRange, open_delimited
+from downslope.sources.delimited import TextRange
+from downslope.sources.formats import open_file
 from downslope.sources.frames import from_frame
-from downslope.sources.harmony import stated_units, with_decimal_points
-from downslope.sources.header import is_unnamed, name_key
+from downslope.sources.header import name_key
+from downslope.sources.listing import find_files
 from downslope.sources.partition import (
     Batch,
     BatchReader,
     InMemoryPartition,
+    OpenOptions,
     Request,
+    Skipped,
     SplitRow,
-    TableMetadata,
-    sampled_pieces,
+    sampled_partitions,
 )
-from downslope.sources.storage import JSON, PARQUET, WORKBOOKS, FileRef, find_files, unpacked
+from downslope.sources.unify import File, partition_keys, unify_schemas, unify_units, with_decimal_points
+
+__all__ = ["File", "Partition", "Source", "open_source"]
 
 SAMPLE_ROWS = 50_000
 SAMPLE_CELLS = 2_000_000
+_FEWEST_SAMPLE_ROWS = 2_000
+_LISTED_COLUMNS = 30
+_PREDICTED_COLUMNS = frozenset({"prediction", "lower", "upper", "notes"})  # what `predict` adds to its input
 
 
 @dataclass(frozen=True)
 class Partition:
-    """A partition that gives its blocks the source's columns, in the source's spelling and order."""
+    """A part of one file, whose batches have the source's columns in the source's spelling and order."""
 
     file: int
     reader: BatchReader
@@ -45,42 +52,48 @@ class Partition:
     own_names: tuple[str, ...] = ()
     constants: tuple[tuple[str, str], ...] = ()  # from folders such as year=2024
     swaps_marks: bool = False  # whether the file has decimal commas, and others in the source have points
+    blank_rows: bool = False  # whether a blank line among the rows is a row of blank cells
 
     def batches(self, request: Request) -> Iterator[Batch]:
+        """The rows, in order."""
+        for batch in self.reader.batches(self._in_own_terms(request)):
+            table = with_decimal_points(batch.table) if self.swaps_marks else batch.table
+            if tuple(table.column_names) != self.names:
+                table = self._aligned(table)
+            if table is not batch.table:
+                batch = replace(batch, table=table)
+            yield _with_blank_rows(batch) if self.blank_rows and batch.blank_lines else batch
+
+    def _in_own_terms(self, request: Request) -> Request:
         if self.own_names and self.own_names != self.names:
             needed = request.needed and self._respelled(request.needed)
             request = replace(request, plain=self._respelled(request.plain), needed=needed)
-        for block in self.reader.batches(replace(request, plain=frozenset()) if self.swaps_marks else request):
-            table = with_decimal_points(block.table) if self.swaps_marks else block.table
-            if tuple(table.column_names) != self.names:
-                present = {name_key(name): pa.repeat(value, len(table)) for name, value in self.constants}
-                present |= dict(zip(map(name_key, table.column_names), table.columns, strict=True))
-                blank = pa.nulls(len(table), pa.string())
-                table = pa.table([present.get(name_key(name), blank) for name in self.names], names=self.names)
-            yield replace(block, table=table)
+        return replace(request, plain=frozenset()) if self.swaps_marks else request
 
     def _respelled(self, names: frozenset[str]) -> frozenset[str]:
         keys = set(map(name_key, names))
         return frozenset(name for name in self.own_names if name_key(name) in keys)
 
-
-@dataclass(frozen=True)
-class File:
-    label: str
-    metadata: TableMetadata
-    stored: FileRef | None = None
+    def _aligned(self, table: pa.Table) -> pa.Table:
+        present = {name_key(name): pa.repeat(value, len(table)) for name, value in self.constants}
+        present |= dict(zip(map(name_key, table.column_names), table.columns, strict=True))
+        blank = pa.nulls(len(table), pa.string())
+        return pa.table([present.get(name_key(name), blank) for name in self.names], names=self.names)
 
 
 @dataclass(frozen=True)
 class Source:
+    """One table, however many files hold it. Everything found at its address is in `files` or in `skipped`."""
+
     label: str
+    address: str  # concealed; empty for a table in memory
     files: tuple[File, ...]
+    skipped: tuple[Skipped, ...]
     names: tuple[str, ...]
     units: Mapping[str, str]  # from rows of units, by the key of the column's name
-    passed_over: tuple[str, ...]  # files and sheets that were not read, though they may be part of the table
     partitions: tuple[Partition, ...]
-    sample: tuple[Partition, ...]  # in memory: the head of partitions spread over the source
-    whole: bool  # whether the sample is the source
+    sample: tuple[Partition, ...] = ()  # in memory: the head of partitions spread over the source
+    whole: bool = False  # whether the sample is the source
 
     @property
     def rows(self) -> int:
@@ -90,29 +103,63 @@ class Source:
     @property
     def sample_rows(self) -> int:
         """Up to this many rows, whatever needs rows uses them all."""
-        return max(2_000, min(SAMPLE_ROWS, SAMPLE_CELLS // len(self.names)))
+        return max(_FEWEST_SAMPLE_ROWS, min(SAMPLE_ROWS, SAMPLE_CELLS // len(self.names)))
 
     @property
     def headed(self) -> bool:
+        """Whether the columns' names come from the data."""
         return self.files[0].metadata.headed
+
+    @property
+    def lines_above(self) -> int:
+        """The lines of all files that come before their rows: titles, headers and units."""
+        return sum(file.metadata.lines_above for file in self.files)
+
+    @property
+    def passed_over(self) -> tuple[str, ...]:
+        """The skipped files and sheets that may be part of the table."""
+        return tuple(skipped.label for skipped in self.skipped if skipped.may_be_data)
+
+    @property
+    def categorical(self) -> frozenset[str]:
+        """The columns whose stored type says that they are categories, also where the categories are numbers."""
+        return self._spelled({name for file in self.files for name in file.metadata.categorical})
+
+    @property
+    def untyped(self) -> frozenset[str]:
+        """The columns of text files, where a number can only be text."""
+        return self._spelled({name for file in self.files if file.metadata.separator for name in file.metadata.names})
 
     @property
     def advice(self) -> str:
         """Why a column that the user named may not have been found."""
         if len(self.names) == 1 and re.search("[,;\t]", self.names[0]):
             return " Each row seems to be one quoted cell; split it into columns, and save it again."
+        if not all(name.isascii() for name in self.names) and self.files[0].metadata.separator:
+            return " If their letters look wrong, name the file's encoding with --encoding."
         return "" if self.headed else " It seems to have no header; if it has one, give --header-line."
 
     def sample_table(self) -> pa.Table:
-        blank = pa.table({name: pa.nulls(0, pa.string()) for name in self.names})
-        return stack([blank, *(block.table for partition in self.sample for block in partition.batches(Request()))])
+        """The sample's rows as one table."""
+        tables = [batch.table for partition in self.sample for batch in partition.batches(Request())]
+        return _stacked(tables, self.names)
+
+    def fingerprint(self) -> str:
+        """A hash that changes when the data does. A file without a stamp is read for it."""
+        hashed = hashlib.sha256(repr(self.names).encode())
+        stamps = [file.stored.stamp if file.stored else "" for file in self.files]
+        hashed.update(repr([(file.label, stamp) for file, stamp in zip(self.files, stamps, strict=True)]).encode())
+        for partition in self.unsplit().partitions:
+            for batch in () if stamps[partition.file] else partition.batches(Request()):
+                hashed.update(_serialized(batch.table))
+        return hashed.hexdigest()
 
     def column(self, name: str) -> str:
         """The source's spelling of a name that the user typed."""
         for known in self.names:
             if name_key(known) == name_key(name):
                 return known
-        listed = ", ".join(self.names[:30]) + (", ..." if len(self.names) > 30 else "")
+        listed = ", ".join(self.names[:_LISTED_COLUMNS]) + (", ..." if len(self.names) > _LISTED_COLUMNS else "")
         raise InputError(
             f'{self.label} has no column "{name}".{suggestion(name, self.names)} Its columns are: '
             f"{listed}.{self.advice}"
@@ -124,93 +171,122 @@ class Source:
         return replace(self, partitions=tuple(partition for partition in partitions if partition))
 
     def check_unchanged(self) -> None:
+        """Fails if a file has changed since the source was opened."""
         for file in self.files:
             if file.stored:
                 file.stored.check_unchanged()
 
+    def _spelled(self, names: Collection[str]) -> frozenset[str]:
+        keys = set(map(name_key, names))
+        return frozenset(name for name in self.names if name_key(name) in keys)
+
 
 def open_source(
-    data: Any, settings: Settings, scratch: Path, hints: Collection[str], may_be_empty: bool = False
+    data: Any,
+    settings: Settings,
+    scratch: Path,
+    hints: Collection[str],
+    may_be_empty: bool = False,
+    blank_rows: bool = False,
 ) -> Source:
-    """Opens an address or a table in memory. `hints` are column names that the header should hold."""
+    """Opens an address or a table in memory.
+
+    `hints` are column names that the header should hold. With `blank_rows`, a blank line among the rows is a row.
+    """
     if isinstance(data, str | os.PathLike):
         address = conceal(os.fspath(data))
-        keys = {name_key(hint) for hint in hints}
-        stored, skipped = find_files(address, scratch, Path(settings.reports))
-        stored = [file for file in stored if file.size] or stored
-        label, files = shown(address), [File(file.label, _open(file, settings, keys, scratch), file) for file in stored]
+        label = shown(address)
+        files, skipped = _open_address(
+            address, settings, OpenOptions(settings, frozenset(map(name_key, hints)), scratch)
+        )
     else:
-        label, files, skipped = "The table", [File("table", from_frame(data))], []
-    passed_over = (*skipped, *(sheet for file in files for sheet in file.metadata.passed_over))
-    constants = [_folder_values(file.label, label) for file in files]
-    names = _all_names(files, constants)
+        address, label = "", "The table"
+        files, skipped = [File("table", from_frame(data))], []
+    skipped += [sheet for file in files for sheet in file.metadata.skipped]
+    names = unify_schemas(files)
     mixed = {"point", "comma"} <= {file.metadata.mark for file in files} and not settings.decimal
-    units = stated_units([(file.label, file.metadata) for file in files])
     partitions = tuple(
         Partition(
-            i,
-            partition,
-            names,
-            file.metadata.names,
-            tuple(constants[i].items()),
-            mixed and file.metadata.mark == "comma",
+            file=place,
+            reader=reader,
+            names=names,
+            own_names=file.metadata.names,
+            constants=tuple(file.constants.items()),
+            swaps_marks=mixed and file.metadata.mark == "comma",
+            blank_rows=blank_rows,
         )
-        for i, file in enumerate(files)
-        for partition in file.metadata.readers
+        for place, file in enumerate(files)
+        for reader in file.metadata.readers
     )
-    source = Source(label, tuple(files), names, units, passed_over, partitions, (), False)
+    source = Source(label, address, tuple(files), tuple(skipped), names, unify_units(files), partitions)
     try:
         source = _sampled(source)
     except SplitRow:
         source = _sampled(source.unsplit())
-    if not may_be_empty and not any(
-        len(block.table) or block.ragged for partition in source.sample for block in partition.batches(Request())
-    ):
+    if not (may_be_empty or _has_rows(source)):
+        if address and table_address(reveal(address)):
+            raise InputError(f"{label} gives no rows.")
         raise InputError(f"{label} has a header but no rows under it. Export it again with its data.")
     source.check_unchanged()
     return source
 
 
-def _open(file: FileRef, settings: Settings, hints: Collection[str], scratch: Path) -> TableMetadata:
-    with file.open() as stream:
-        start = stream.read(8)
-    if file.suffix in PARQUET or start.startswith(b"PAR1\x15"):
-        from downslope.sources.parquet import open_parquet
+def _open_address(address: str, settings: Settings, options: OpenOptions) -> tuple[list[File], list[Skipped]]:
+    label, place = shown(address), reveal(address)
+    if table := table_address(place):
+        from downslope.sources.databases.reading import open_database
 
-        return open_parquet(unpacked(file, scratch))
-    # Programs often call a text export ".xls", so that ending alone does not make a workbook.
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or (start and file.suffix in set(WORKBOOKS) - {".xls"}):
-        from downslope.sources.workbook import open_workbook
-
-        return open_workbook(unpacked(file, scratch), settings, hints)
-    if file.suffix in JSON or start.startswith(b'{"'):
-        from downslope.sources.json_lines import open_json_lines
-
-        return open_json_lines(file)
-    return open_delimited(file, settings, hints)
-
-
-def _folder_values(file: str, source: str) -> dict[str, str]:
-    """Columns that a partitioned folder keeps in its paths."""
-    folders = [part for part in Path(file).parent.parts if part not in Path(source).parts]
-    pairs = (re.fullmatch(r"(\w+)=(.*)", folder) for folder in folders)
-    return {pair[1]: unquote(pair[2]).replace("__HIVE_DEFAULT_PARTITION__", "") for pair in pairs if pair}
+        return [File(label, open_database(table, label, settings.query, options.scratch))], []
+    if settings.query:
+        raise InputError(f"--query needs a database, such as shop.db or postgresql://host/db, and {label} is not one.")
+    listing = find_files(place, label, options.scratch, Path(settings.reports).expanduser())
+    opened = [File(ref.label, open_file(ref, options), ref, partition_keys(ref.label, label)) for ref in listing.files]
+    named = [file for file in opened if not options.hints.isdisjoint(map(name_key, file.metadata.names))]
+    files = []
+    for file in opened:
+        if listing.gathered and _PREDICTED_COLUMNS.issubset(file.metadata.names):
+            listing.skipped.append(Skipped(file.label, "it holds Downslope's own predictions"))
+        elif listing.package and named and file not in named:
+            listing.skipped.append(Skipped(file.label, "it is another table of the data package"))
+        else:
+            files.append(file)
+    if not files:
+        raise InputError(f"{label} holds only Downslope's own predictions. To read such a file, name it.")
+    return files, listing.skipped
 
 
-def _all_names(files: list[File], constants: list[dict[str, str]]) -> tuple[str, ...]:
-    names: dict[str, str] = {}
-    for file, extra in zip(files, constants, strict=True):
-        own = {name_key(name): name for name in file.metadata.names}
-        shared = {key for key in own.keys() & names.keys() if not (file.metadata.headed and is_unnamed(key))}
-        unmatched = not file.metadata.headed and len(own) != len(files[0].metadata.names)
-        if names and (not shared or unmatched):
-            raise InputError(
-                f"{file.label} shares no columns with {files[0].label}. "
-                "Move it away, or name the files with a pattern such as 'sales-*.csv'."
-            )
-        for name in (*own.values(), *extra):
-            names.setdefault(name_key(name), name)
-    return tuple(names.values())
+def _has_rows(source: Source) -> bool:
+    batches = (batch for partition in source.sample for batch in partition.batches(Request()))
+    return any(len(batch.table) or batch.ragged for batch in batches)
+
+
+def _with_blank_rows(batch: Batch) -> Batch:
+    """Blank lines that end a file are not among its rows."""
+    blank = np.array(batch.blank_lines, np.int64)
+    if batch.closes:
+        blank = blank[blank < max([*batch.lines[-1:], *(line for line, _ in batch.ragged), 0])]
+    lines = np.concatenate([batch.lines, blank])
+    order = np.argsort(lines)
+    rows = pa.array(order, mask=order >= len(batch.table))
+    return replace(batch, table=batch.table.take(rows), lines=lines[order], blank_lines=batch.blank_lines[len(blank) :])
+
+
+def _serialized(table: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
+
+
+def _stacked(tables: list[pa.Table], names: tuple[str, ...]) -> pa.Table:
+    """Like `stack`, but in one step where the tables agree, which matters for many files or many columns."""
+    tables = [table for table in tables if len(table)]
+    if not tables:
+        return pa.table([pa.nulls(0, pa.string())] * len(names), names=names)
+    schema = tables[0].schema
+    if any(map(pa.types.is_dictionary, schema.types)) or any(table.schema != schema for table in tables):
+        return stack(tables)
+    return pa.concat_tables(tables).combine_chunks()
 
 
 def _unsplit(partition: Partition) -> Partition | None:
@@ -220,31 +296,34 @@ def _unsplit(partition: Partition) -> Partition | None:
 
 
 def _sampled(source: Source) -> Source:
+    """The source with its sample: all of it where it is small, and else the heads of partitions spread over it."""
     partitions, size = source.partitions, source.sample_rows
-    if source.rows <= 2 * size and (everything := _hold(partitions, size)) is not None:
+    if source.rows <= 2 * size and (everything := _in_memory(partitions, size)) is not None:
         return replace(source, partitions=everything, sample=everything, whole=True)
-    count = min(len(partitions), sampled_pieces(len(source.names)))
-    each = size // 2 // count
-    heads = [source.sample_table()]  # empty, but with the columns
-    for place in np.linspace(0, len(partitions) - 1, count).round().astype(int):
-        heads += [
-            block.table.slice(0, each) for block in itertools.islice(partitions[place].batches(Request(rows=each)), 1)
-        ]
-    table = stack(heads)
-    return replace(
-        source,
-        sample=(Partition(0, InMemoryPartition((Batch(table, np.arange(len(table)), len(table)),)), source.names),),
+    wanted = size // 2
+    # Small partitions cannot fill their share, so more of them are drawn on.
+    count = min(
+        len(partitions), max(sampled_partitions(len(source.names)), wanted * len(partitions) // max(source.rows, 1))
     )
+    each = max(wanted // count, 1)
+    heads = []
+    for place in np.linspace(0, len(partitions) - 1, count).round().astype(int):
+        first = itertools.islice(partitions[place].batches(Request(rows=each)), 1)
+        heads += [batch.table.slice(0, each) for batch in first]
+    table = _stacked(heads, source.names)
+    sample = InMemoryPartition((Batch(table, np.arange(len(table)), len(table)),))
+    return replace(source, sample=(Partition(0, sample, source.names),))
 
 
-def _hold(partitions: tuple[Partition, ...], most: int) -> tuple[Partition, ...] | None:
+def _in_memory(partitions: tuple[Partition, ...], most: int) -> tuple[Partition, ...] | None:
     """Every partition read into memory, unless that is more than `most` rows."""
-    holding, rows = [], 0
+    held, rows = [], 0
     for partition in partitions:
-        blocks = []
-        for block in partition.batches(Request()):
-            blocks.append(block)
-            if (rows := rows + len(block.table)) > most:
+        batches = []
+        for batch in partition.batches(Request()):
+            batches.append(batch)
+            rows += len(batch.table)
+            if rows > most:
                 return None
-        holding.append(Partition(partition.file, InMemoryPartition(tuple(blocks)), partition.names))
-    return tuple(holding)
+        held.append(Partition(partition.file, InMemoryPartition(tuple(batches)), partition.names))
+    return tuple(held)

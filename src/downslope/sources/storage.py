@@ -1,8 +1,6 @@
-"""Finds the files behind an address, and opens them as bytes."""
+"""Opens a file as bytes, wherever it is kept and however it is packed."""
 
 import contextlib
-import glob
-import os
 import re
 import shutil
 import tempfile
@@ -10,22 +8,26 @@ import time
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO
 
 import pyarrow as pa
 
-from downslope.config.addresses import file_name, is_url, reveal, shown
-from downslope.errors import DownslopeError, InputError, TransientError, suggestion
+from downslope.config.addresses import is_url
+from downslope.errors import DownslopeError, InputError, TransientError
+from downslope.sources.files import writing
 from downslope.sources.partition import SplitRow
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-PARQUET = (".parquet", ".pq", ".parq")
-JSON = (".jsonl", ".ndjson", ".json")
-_TABLES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", *WORKBOOKS, *PARQUET, *JSON)
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".lz4": "lz4"}
-_NOTES = re.compile(r"[._~]|(readme|licen[cs]e)\b", re.I)
-_WAITS = (0.5, 1.5, 4.0)
+_CODEC_ENDINGS = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".lz4")
+_CODEC_SIGNATURES = {
+    "gzip": rb"\x1f\x8b",
+    "bz2": rb"BZh\d(1AY&SY|\x17rE8P)",
+    "xz": rb"\xfd7zXZ",
+    "zstd": rb"\x28\xb5\x2f\xfd",
+    "lz4": rb"\x04\x22\x4d\x18",
+}
+_HEAD_BYTES = 512  # enough for any format's signature
+_COARSE_CLOCK_SECONDS = 2  # FAT's tick, which is the longest
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,18 @@ class FileRef:
     size: int
     stamp: str  # changes whenever the content does; empty where that cannot be known
     member: str = ""
-
-    @property
-    def codec(self) -> str | None:
-        return _CODECS.get(Path(self.member or self.address).suffix.lower())
+    downloaded: bool = False
+    codec: str | None = None  # this and `head` are filled in by `inspected`
+    head: bytes = b""  # the first bytes, unpacked
 
     @property
     def suffix(self) -> str:
-        return _table_suffix(self.member or self.address)
+        """The ending that names the file's format."""
+        return format_ending(self.member or self.label)
 
     @property
     def seekable(self) -> bool:
+        """Whether the bytes can be read out of order."""
         return not (self.codec or self.member)
 
     @contextlib.contextmanager
@@ -68,7 +71,8 @@ class FileRef:
         except (DownslopeError, SplitRow, MemoryError, TypeError, AttributeError, IndexError):  # not the file's fault
             raise
         except Exception as error:
-            raise _failure(self.label, error, remote=is_url(self.address)) from None
+            failure = remote_failure if is_url(self.address) else _local_failure
+            raise failure(self.label, error) from None
 
     def _raw(self) -> contextlib.AbstractContextManager[IO[bytes]]:
         if not is_url(self.address):
@@ -79,142 +83,72 @@ class FileRef:
         return opened
 
     def check_unchanged(self) -> None:
-        if self.stamp and not is_url(self.address) and _local(Path(self.address), self.label).stamp != self.stamp:
+        """Fails if the file is no longer what it was when it was found."""
+        if self.stamp and not is_url(self.address) and local_file(Path(self.address), self.label).stamp != self.stamp:
             raise TransientError(f"{self.label} changed while it was being read. Run again once it is complete.")
 
 
-def find_files(source: str, scratch: Path, skip: Path) -> tuple[list[FileRef], list[str]]:
-    """Every table at the address, in name order; and a folder's files that have no ending to know them by.
-
-    Downloads go to `scratch`; nothing under `skip` is a source."""
-    address = reveal(source)
-    found = _remote(address, shown(source), scratch) if is_url(address) else _on_disk(address, skip)
-    if not found:
-        raise InputError(f"{shown(source)} holds no table. Files are recognised by their endings: {' '.join(_TABLES)}.")
-    folder = Path(address).expanduser()
-    nameless = (
-        [path for path in folder.iterdir() if path.is_file() and not path.suffix]
-        if not is_url(address) and folder.is_dir()
-        else []
-    )
-    skipped = sorted(str(path) for path in nameless if not _NOTES.match(path.name))
-    return [member for file in found for member in _members(file)], skipped
+def format_ending(name: str) -> str:
+    """A name's ending in lower case, under that of any compression: ".csv" for "Sales.CSV.gz"."""
+    path = PurePath(name.lower())
+    return PurePath(path.stem).suffix if path.suffix in _CODEC_ENDINGS else path.suffix
 
 
-def _table_suffix(name: str) -> str:
-    path = Path(name.lower())
-    return path.with_suffix("").suffix if path.suffix in _CODECS else path.suffix
-
-
-def _is_table(relative: str) -> bool:
-    hidden = any(_NOTES.match(part) for part in Path(relative).parts)
-    return not hidden and _table_suffix(relative) in (*_TABLES, ".zip")
-
-
-def _on_disk(address: str, skip: Path) -> list[FileRef]:
-    path = Path(address).expanduser()
-    if path.is_dir():
-        paths = [file for file in path.rglob("*") if _is_table(str(file.relative_to(path)))]
-    elif path.exists():
-        if not path.is_file():
-            raise InputError(f"{address} is not a regular file, and a source is read more than once. Save it first.")
-        return [_local(path, address)]
-    elif any(sign in address for sign in "*?["):
-        paths = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207 - the pattern may be absolute
-        paths = [file for file in paths if not file.name.startswith("~$")]
-    else:
-        near = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
-        raise InputError(f"There is no file {address}.{suggestion(path.name, near)}")
-    ours = {index.parent.resolve() for index in skip.glob("*/job.json")}
-    return [
-        _local(file, str(file)) for file in sorted(paths) if file.is_file() and ours.isdisjoint(file.resolve().parents)
-    ]
-
-
-def _local(path: Path, label: str) -> FileRef:
+def local_file(path: Path, label: str) -> FileRef:
+    """A file on this machine, stamped with its size and times."""
     try:
         facts = path.stat()
     except OSError as error:
-        raise _failure(label, error, remote=False) from None
+        raise _local_failure(label, error) from None
     stamp = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns} {facts.st_ino}"
     # Where the clock ticks in whole seconds, a file could change again without its stamp showing it.
-    racy = facts.st_ctime_ns % 10**9 == 0 and time.time() - facts.st_ctime < 2
+    racy = facts.st_ctime_ns % 10**9 == 0 and time.time() - facts.st_ctime < _COARSE_CLOCK_SECONDS
     return FileRef(label, str(path.absolute()), facts.st_size, "" if racy else stamp)
 
 
-def _members(file: FileRef) -> list[FileRef]:
-    if file.suffix != ".zip":
-        return [file]
-    with file.open() as stream, zipfile.ZipFile(stream) as archive:
-        entries = sorted((entry.filename, entry.file_size) for entry in archive.infolist() if not entry.is_dir())
-    tables = [entry for entry in entries if _is_table(entry[0])] or entries
-    if not tables:
-        raise InputError(f"{file.label} is an empty archive.")
-    return [replace(file, label=f"{file.label}/{name}", size=size, member=name) for name, size in tables]
+def inspected(file: FileRef) -> FileRef:
+    """The file with its compression, which its bytes tell and not its name, and with its first bytes."""
+    with file.open() as stream:
+        head = stream.read(_HEAD_BYTES)
+    for codec, signature in _CODEC_SIGNATURES.items():
+        if re.match(signature, head):
+            file = replace(file, codec=codec)
+            with file.open() as stream:
+                return replace(file, head=stream.read(_HEAD_BYTES))
+    return replace(file, head=head)
 
 
-def _remote(address: str, label: str, scratch: Path) -> list[FileRef]:
-    waits = iter(_WAITS)
-    while True:
-        try:
-            web = address.lower().startswith(("http://", "https://"))
-            return [_download(address, label, scratch)] if web else _listed(address, label)
-        except Exception as error:
-            failure = _failure(label, error, remote=True)
-            if not isinstance(failure, TransientError) or (wait := next(waits, None)) is None:
-                raise failure from None
-            time.sleep(wait)
+@contextlib.contextmanager
+def scratch_file(scratch: Path) -> Iterator[IO[bytes]]:
+    """A new file in the scratch folder. It stays when it is closed, at the path `name`."""
+    with writing(scratch), tempfile.NamedTemporaryFile(dir=scratch, delete=False) as file:
+        yield file
 
 
-def _download(address: str, label: str, scratch: Path) -> FileRef:
-    """Web servers may not serve ranges, or the same bytes twice, so the file is fetched once."""
-    import aiohttp
-    import fsspec
-
-    patience = aiohttp.ClientTimeout(total=None, sock_connect=20, sock_read=60)
-    web = fsspec.filesystem("http", client_kwargs={"timeout": patience, "trust_env": True})
-    handle, copy = tempfile.mkstemp(suffix="".join(Path(file_name(label)).suffixes[-2:]), dir=scratch)
-    with os.fdopen(handle, "wb") as file:
-        web.get_file(address, file)
-    return FileRef(label, copy, Path(copy).stat().st_size, "")
+def unpacked(file: FileRef, scratch: Path) -> FileRef:
+    """The file, or a copy of it, that can be read out of order."""
+    if file.seekable:
+        return file
+    with scratch_file(scratch) as copy, file.open() as stream:
+        shutil.copyfileobj(stream, copy)
+    return replace(file, address=copy.name, size=Path(copy.name).stat().st_size, stamp="", member="", codec=None)
 
 
-def _listed(address: str, label: str) -> list[FileRef]:
-    import fsspec
-
-    system, root = fsspec.core.url_to_fs(address, skip_instance_cache=True)
-    if any(sign in root for sign in "*?["):
-        entries = system.glob(root, detail=True)
-    elif system.isdir(root):
-        entries = system.find(root, detail=True)
-        entries = {name: facts for name, facts in entries.items() if _is_table(name[len(root) :].lstrip("/"))}
-    else:
-        entries = {root: system.info(root)}
-    prefix = address[: address.rindex(root.rstrip("/"))]
-    return [
-        FileRef(
-            label if name == root else name,
-            prefix + name,
-            facts["size"],
-            str(facts.get("ETag") or facts.get("etag") or ""),
-        )
-        for name, facts in sorted(entries.items())
-        if facts["type"] == "file"
-    ]
-
-
-def _failure(label: str, error: Exception, remote: bool) -> InputError:
-    """The text of a remote error may quote the address with its credentials, so only its kind is passed on."""
+def _local_failure(label: str, error: Exception) -> InputError:
     if isinstance(error, ImportError):
         return InputError(f"Cannot read {label}: {error}.")
-    if not remote:
-        if isinstance(error, OSError) and error.strerror:
-            return InputError(f"Cannot read {label}: {error.strerror}.")
-        detail = str(error).partition("\n")[0][:120].rstrip(". ")
-        return InputError(f"{label} is truncated, damaged or not what its name says ({detail}). Export it again.")
+    if isinstance(error, OSError) and error.strerror:
+        return InputError(f"Cannot read {label}: {error.strerror}.")
+    detail = str(error).partition("\n")[0][:120].rstrip(". ")
+    return InputError(f"{label} is truncated, damaged or not what its name says ({detail}). Export it again.")
+
+
+def remote_failure(label: str, error: Exception) -> InputError:
+    """The text of a remote error may quote the address with its credentials, so only its kind is passed on."""
+    if isinstance(error, ImportError):
+        return InputError(f"Cannot read {label}: {str(error).rstrip('.')}.")
     if status := getattr(error, "status", None):
-        kind = TransientError if status >= 500 or status in (408, 429) else InputError
-        return kind(f"Cannot fetch {label}: the server answered {status}. Check the address and its credentials.")
+        return status_failure(label, status)
     if isinstance(error, FileNotFoundError):
         return InputError(f"There is nothing at {label}. Check the address.")
     passing = isinstance(error, ConnectionError | TimeoutError) or any(
@@ -224,11 +158,7 @@ def _failure(label: str, error: Exception, remote: bool) -> InputError:
     return kind(f"Cannot fetch {label} ({type(error).__name__}). Check the address and the connection.")
 
 
-def unpacked(file: FileRef, scratch: Path) -> FileRef:
-    """A copy that can be read out of order, for formats that need it."""
-    if file.seekable:
-        return file
-    handle, copy = tempfile.mkstemp(suffix=file.suffix, dir=scratch)
-    with os.fdopen(handle, "wb") as target, file.open() as stream:
-        shutil.copyfileobj(stream, target)
-    return FileRef(file.label, copy, Path(copy).stat().st_size, "")
+def status_failure(label: str, status: int) -> InputError:
+    """The error for an HTTP status. A server's own fault, a time-out and "too many requests" may pass."""
+    kind = TransientError if status >= 500 or status in (408, 429) else InputError
+    return kind(f"Cannot fetch {label}: the server answered {status}. Check the address and its credentials.")

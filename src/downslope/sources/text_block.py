@@ -53,15 +53,22 @@ class BlockParser:
         breaks = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         rows = len(table) + len(misfits)
         lines = before + 1 + (np.arange(rows) if rows in (0, breaks) else self._row_lines(data, before, rows))
+        blank = () if rows == breaks else self._blank_lines(data, before)
         if not misfits:
-            return Batch(table, lines, before + breaks, (), closes)
+            return Batch(table, lines, before + breaks, (), closes, blank)
         mended, ragged = self._sorted_out({int(lines[place]): text for place, text in misfits.items()}, table)
         lines = np.delete(lines, list(misfits))
         if mended:
             extra = pa.table([pa.array(cells) for cells in zip(*mended.values(), strict=True)], names=self.names)
             lines = np.concatenate([lines, list(mended)])
             table, lines = stack([table, extra]).take(np.argsort(lines)), np.sort(lines)
-        return Batch(table, lines, before + breaks, tuple(ragged.items()), closes)
+        return Batch(table, lines, before + breaks, tuple(ragged.items()), closes, blank)
+
+    def _blank_lines(self, data: bytes, before: int) -> tuple[int, ...]:
+        starts = [row.end() - 1 for row in re.finditer(self.row, data) if row[0] in (b"\n", b"\r\n")]
+        return tuple(
+            (before + 1 + np.searchsorted(np.flatnonzero(np.frombuffer(data, np.uint8) == 10), starts)).tolist()
+        )
 
     def _table(self, data: bytes) -> tuple[pa.Table, dict[int, str]]:
         """The rows that fit, and the text of the others by place."""

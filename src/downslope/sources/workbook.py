@@ -10,15 +10,15 @@ from typing import IO, Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from downslope.config import limits
-from downslope.config.settings import Settings
 from downslope.errors import InputError, suggestion
-from downslope.sources.frames import from_values, held
+from downslope.sources.frames import from_columns, from_values
 from downslope.sources.header import HEAD_ROWS, find_header, name_key, named
-from downslope.sources.partition import TableMetadata
-from downslope.sources.storage import FileRef
+from downslope.sources.partition import Guess, OpenOptions, Skipped, TableMetadata
+from downslope.sources.storage import FileRef, unpacked
 
 
-def open_workbook(file: FileRef, settings: Settings, hints: Collection[str]) -> TableMetadata:
+def open_table(file: FileRef, options: OpenOptions) -> TableMetadata:
+    file, settings, hints = unpacked(file, options.scratch), options.settings, options.hints
     with file.open() as stream:
         _check_size(file, stream)
         book = CalamineWorkbook.from_filelike(stream)
@@ -42,7 +42,7 @@ def open_workbook(file: FileRef, settings: Settings, hints: Collection[str]) -> 
     header = find_header(head, hints, file.label, given)
     body = rows[header.first_data_row :]
     columns = [from_values([None if row[i] == "" else row[i] for row in body]) for i in range(len(header.names))]
-    contents = held(header.names, columns, file.label, header.first_data_row, header.row is not None)
+    contents = from_columns(header.names, columns, file.label, header.first_data_row, header.row is not None)
     guesses = [("There is no header" if header.row is None else f"The header is row {header.row + 1}", "--header-line")]
     if len(names) > 1:
         guesses.insert(0, (f'The table is on the sheet "{sheet.name}", one of {len(names)}', "--sheet"))
@@ -52,7 +52,10 @@ def open_workbook(file: FileRef, settings: Settings, hints: Collection[str]) -> 
         if other is not sheet and merit[0] == max(merits)[0] > 0 and other.width == sheet.width
     ]
     return replace(
-        contents, passed_over=tuple(f'the sheet "{name}"' for name in alike), units=header.units, guesses=tuple(guesses)
+        contents,
+        skipped=tuple(Skipped(f'the sheet "{name}"', "only one sheet is read", True) for name in alike),
+        units=header.units,
+        guesses=tuple(Guess(*guess) for guess in guesses),
     )
 
 

@@ -14,7 +14,8 @@ import pyarrow as pa
 import pytest
 from tables import assert_fits, cars, plain, with_fuel, write
 
-from downslope import InputError, Settings
+from downslope import InputError
+from downslope.config.settings import Settings
 
 CARS = cars()
 TEXT = CARS.to_csv(index=False).encode()
@@ -201,7 +202,7 @@ def web(monkeypatch):
     server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
     server.faults, server.requests = [], []
     server.url = f"http://ann:hunter2@127.0.0.1:{server.server_port}/cars.csv?token=hunter3"
-    monkeypatch.setattr("downslope.sources.storage._WAITS", (0, 0, 0))
+    monkeypatch.setattr("downslope.sources.remote.RETRY_WAITS", (0, 0, 0))
     threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
     yield server
     server.shutdown()
@@ -222,8 +223,11 @@ def test_a_failed_url_is_named_without_its_credentials(web, run, faults, tries):
     assert len(web.requests) == tries
 
 
-def test_no_credential_is_written_and_a_new_token_is_the_same_job(web, run):
-    names = [run(web.url.replace("hunter3", token)).result["name"] for token in ("hunter3", "hunter4")]
+def test_no_credential_is_written_and_a_new_token_is_the_same_job(web, run, monkeypatch):
+    names = []
+    for token in ("hunter3", "hunter4"):
+        monkeypatch.setattr("downslope.config.addresses._concealed", {})  # as in a new process
+        names.append(run(web.url.replace("hunter3", token)).result["name"])
     assert names == ["cars", "cars"]
     assert not [path for path in Path().rglob("*") if path.is_file() and b"hunter" in path.read_bytes()]
 
