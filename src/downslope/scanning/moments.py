@@ -1,63 +1,82 @@
 """Moments: all that a squared cost needs to know of the rows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import reduce
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
 from downslope.arrays import Floats
 
+Matrix = Any  # a NumPy array, or a SciPy `csr_array`
+
+
+def as_dense(matrix: Matrix) -> Floats:
+    """A dense or sparse matrix as a NumPy array."""
+    dense: Floats = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    return dense
+
 
 @dataclass(frozen=True)
 class Moments:
-    """The count, means and centred cross-products of the terms, with the target last.
+    """Weighted sums of the products of a constant 1, the terms and the target, in that order.
 
-    A mean is kept as a rough origin and an offset from it, so that a column like 4e12 + x loses no digits.
+    Each is measured from `origin`, a rough mean fixed before the scan, so that a column like 4e12 + x loses no
+    digits, and the moments of two sets of rows simply add. `products` is sparse for a sum of effects.
     """
 
     count: int
-    weight: float
-    origin: Floats
-    offset: Floats
-    cross: Floats
+    origin: Floats  # of the terms and the target
+    products: Matrix
 
     @classmethod
-    def of_rows(cls, matrix: Floats, weights: Floats | None = None) -> "Moments":
-        """From a matrix with one row for each term."""
-        size, count = matrix.shape
-        if not count:
-            return cls(0, 0.0, np.zeros(size), np.zeros(size), np.zeros((size, size)))
-        origin = matrix.mean(axis=1)
-        shifted = matrix - origin[:, None]
-        offset = np.average(shifted, axis=1, weights=weights)
-        weight = float(count if weights is None else weights.sum())
+    def of_rows(cls, matrix: Floats, weights: Floats | None = None, origin: Floats | None = None) -> "Moments":
+        """From a dense matrix with one row for each term, and the target last."""
+        origin = matrix.mean(axis=1) if origin is None else origin
+        shifted = np.vstack([np.ones(matrix.shape[1]), matrix - origin[:, None]])
         if weights is not None:
             shifted *= np.sqrt(weights)
-        return cls(count, weight, origin, offset, shifted @ shifted.T - weight * np.outer(offset, offset))
+        return cls(matrix.shape[1], origin, shifted @ shifted.T)
 
     def __add__(self, other: "Moments") -> "Moments":
-        """The pairwise update of Chan, Golub and LeVeque."""
-        if not (self.count and other.count):
-            return self if self.count else other
-        weight = self.weight + other.weight
-        step = (other.origin - self.origin) + (other.offset - self.offset)
-        cross = np.outer(step, step * (self.weight / weight * other.weight))
-        cross += self.cross
-        cross += other.cross
-        return Moments(
-            self.count + other.count, weight, self.origin, self.offset + step * (other.weight / weight), cross
-        )
+        return Moments(self.count + other.count, self.origin, self.products + other.products)
+
+    def __sub__(self, other: "Moments") -> "Moments":
+        return Moments(self.count - other.count, self.origin, self.products - other.products)
+
+    @cached_property
+    def _sums(self) -> Floats:
+        return as_dense(self.products[[0]])[0]
+
+    @property
+    def weight(self) -> float:
+        """The sum of the rows' weights."""
+        return float(self._sums[0])
+
+    @property
+    def offset(self) -> Floats:
+        """The means, less the origin."""
+        return self._sums[1:] / (self.weight or 1.0)
 
     @property
     def mean(self) -> Floats:
+        """Of the terms and the target."""
         return self.origin + self.offset
 
-    @property
+    @cached_property
+    def cross(self) -> Floats:
+        """The sums of products about the means, as a dense matrix."""
+        return as_dense(self.products)[1:, 1:] - np.outer(self.offset, self._sums[1:])
+
+    @cached_property
     def deviation(self) -> Floats:
-        """The population standard deviation."""
-        return np.sqrt(np.maximum(np.diag(self.cross), 0) / self.weight)
+        """The population standard deviation of the terms and the target."""
+        squares = self.products.diagonal()[1:] / self.weight
+        variance = squares - self.offset**2
+        # What is left of a constant term is rounding.
+        return np.sqrt(np.where(variance > 1e-13 * squares, variance, 0))
 
     def about(self, centre: Floats) -> Floats:
         """The mean products of the terms and the target, each measured from `centre`."""
@@ -66,29 +85,29 @@ class Moments:
 
     def only(self, terms: Sequence[int]) -> "Moments":
         """The moments of these terms, and of the target."""
-        places = [*terms, len(self.origin) - 1]
-        if places == list(range(len(self.origin))):
+        places = np.array([*terms, len(self.origin) - 1], np.intp)
+        if np.array_equal(places, np.arange(len(self.origin))):
             return self
-        return replace(
-            self, origin=self.origin[places], offset=self.offset[places], cross=self.cross[np.ix_(places, places)]
-        )
+        with_constant = np.append(0, places + 1)
+        return Moments(self.count, self.origin[places], self.products[with_constant][:, with_constant])
 
     def shifted(self, moves: Sequence[tuple[int, int, float]]) -> "Moments":
-        """The moments after each (term, flag, amount) adds amount × flag to the term."""
+        """The moments after each (term, flag, amount) adds amount × flag to the term. A flag's origin is 0."""
         if not moves:
             return self
-        offset, cross = self.offset.copy(), self.cross.copy()
+        products = as_dense(self.products).copy()
         for term, flag, amount in moves:
-            offset[term] += amount * self.mean[flag]
-            cross[term] += amount * cross[flag]
-            cross[:, term] += amount * cross[:, flag]
-        return replace(self, offset=offset, cross=cross)
+            products[term + 1] += amount * products[flag + 1]
+            products[:, term + 1] += amount * products[:, flag + 1]
+        return Moments(self.count, self.origin, products)
 
     def squared_error(self, intercept: float, theta: Floats) -> float:
-        """The weighted sum of squared errors of a line."""
-        line = np.append(theta, -1.0)
-        return max(float(line @ self.cross @ line), 0.0) + self.weight * float(intercept + line @ self.mean) ** 2
+        """The weighted sum of squared errors of a fit whose θ is in the data's own units."""
+        slopes = np.append(theta, -1.0)
+        residual = np.append(intercept + slopes @ self.origin, slopes)
+        return max(float(residual @ (self.products @ residual)), 0.0)
 
 
 def merged(parts: Iterable[Moments]) -> Moments:
+    """The moments of all the parts' rows together."""
     return reduce(add, parts)

@@ -1,0 +1,18 @@
+"""The kinds of effect that a model sums. A new kind is one file here, and one entry in `Effect`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from downslope.effects.curve import Curve
+from downslope.effects.gap import Gap
+from downslope.effects.levels import Levels
+from downslope.effects.number_levels import NumberLevels
+from downslope.effects.pair import Pair
+from downslope.effects.season import Season
+from downslope.effects.slope import Slope
+from downslope.effects.words import Words
+
+__all__ = ["Curve", "Effect", "Gap", "Levels", "NumberLevels", "Pair", "Season", "Slope", "Words"]
+
+Effect = Annotated[Slope | Gap | Levels | Words | Curve | NumberLevels | Season | Pair, Field(discriminator="kind")]

@@ -1,0 +1,26 @@
+"""What it means for a number to be missing."""
+
+from collections.abc import Iterator
+from typing import Literal, Self
+
+import numpy as np
+
+from downslope.cleaning.columns import Category, Number, Values, numbers
+from downslope.effects.base import Basis, Columns, OfOneColumn
+
+
+class Gap(OfOneColumn):
+    """One term: 1 where the column's cell is a gap, and 0 elsewhere."""
+
+    kind: Literal["gap"] = "gap"
+
+    def basis(self, values: Values) -> Basis:
+        return Basis.single(np.isnan(numbers(values, self.column)).astype(float))
+
+    def names(self, columns: Columns) -> list[str]:
+        return [f"missing({self.column})"]
+
+    @classmethod
+    def learn(cls, column: Number | Category, values: Values) -> Iterator[Self]:
+        if isinstance(column, Number) and column.flagged:
+            yield cls(column=column.name)

@@ -1,0 +1,51 @@
+"""A table of the repeated values of a number, such as a shop's number, which may really be a label."""
+
+from collections.abc import Iterator
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from downslope.cleaning.columns import Category, Number, Values, numbers
+from downslope.effects.base import Basis, Columns, OfOneColumn
+
+_FEWEST_VALUES = 9  # a curve has a knot at each of fewer
+_MOST_VALUES = 20_000
+_FEWEST_ROWS = 3  # of a value that gets a term
+_REPEATED_SHARE = 0.5  # of the rows, which must hold such a value
+
+
+class NumberLevels(OfOneColumn):
+    """One term for each key. Any other value, and a gap, adds nothing."""
+
+    kind: Literal["number-levels"] = "number-levels"
+    keys: tuple[float, ...] = Field(min_length=1)
+
+    @field_validator("keys")
+    @classmethod
+    def _rising(cls, keys: tuple[float, ...]) -> tuple[float, ...]:
+        if (np.diff(keys) <= 0).any():
+            raise ValueError("the keys must rise")
+        return keys
+
+    @property
+    def size(self) -> int:
+        return len(self.keys)
+
+    def basis(self, values: Values) -> Basis:
+        cells, keys = numbers(values, self.column), np.array(self.keys)
+        places = np.minimum(np.searchsorted(keys, cells), len(keys) - 1)
+        return Basis.one_hot(np.where(keys[places] == cells, places, -1))
+
+    def names(self, columns: Columns) -> list[str]:
+        return [f"{self.column}={key:.15g}" for key in self.keys]
+
+    @classmethod
+    def learn(cls, column: Number | Category, values: Values) -> Iterator[Self]:
+        if not isinstance(column, Number) or column.date_order:
+            return
+        cells = numbers(values, column.name)
+        keys, rows = np.unique(cells[~np.isnan(cells)], return_counts=True)
+        repeated = rows >= _FEWEST_ROWS
+        if _FEWEST_VALUES <= repeated.sum() <= _MOST_VALUES and rows[repeated].sum() >= _REPEATED_SHARE * rows.sum():
+            yield cls(column=column.name, keys=tuple(keys[repeated].tolist()))

@@ -1,0 +1,81 @@
+"""What repeats in a date: the time of year, the weekday and the hour."""
+
+import calendar
+from collections.abc import Iterator
+from datetime import date, timedelta
+from typing import Literal, Self
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.cleaning.columns import Category, Number, Values, numbers
+from downslope.cleaning.values.dates import YEAR_SECONDS
+from downslope.effects.base import Basis, Columns, OfOneColumn
+
+YEAR_DAYS = YEAR_SECONDS / 86400
+YEAR_HOURS = YEAR_SECONDS / 3600
+ROUNDING_HOURS = 1e-4  # a decimal year may fall this far short of the full hour that it stands for
+EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
+_FEWEST_YEARS = 1.5  # in a shorter span, the seasons cannot be told from the trend
+_STEPS = {"month": 12, "week": 52, "weekday": 7, "hour": 24}
+
+
+class Season(OfOneColumn):
+    """Of a date as a decimal year. A gap adds nothing.
+
+    "month" and "week" are curves round the year, with 12 or 52 evenly spaced knots from 1 January on.
+    "weekday" is a table from Monday on, and "hour" one from midnight on.
+    """
+
+    kind: Literal["season"] = "season"
+    step: Literal["month", "week", "weekday", "hour"]
+
+    @property
+    def size(self) -> int:
+        return _STEPS[self.step]
+
+    def basis(self, values: Values) -> Basis:
+        cells = numbers(values, self.column)
+        known = ~np.isnan(cells)
+        years = np.where(known, cells, 1970)
+        if self.step in ("month", "week"):
+            position = (years - np.floor(years)) * self.size
+            below = position.astype(np.intp)
+            share = position - below
+            return Basis(np.array([below, below + 1]) % self.size, np.array([1 - share, share]) * known)
+        hours = np.floor((years - 1970) * YEAR_HOURS + ROUNDING_HOURS).astype(np.intp)
+        places = hours % 24 if self.step == "hour" else (hours // 24 + EPOCH_WEEKDAY) % 7
+        return Basis.one_hot(np.where(known, places, -1))
+
+    @property
+    def labels(self) -> list[str]:
+        """What each term stands for: "Monday", "07:00" or "15 Jan"."""
+        if self.step == "weekday":
+            return list(calendar.day_name)
+        if self.step == "hour":
+            return [f"{hour:02}:00" for hour in range(24)]
+        days = (date(2001, 1, 1) + timedelta(knot * YEAR_DAYS / self.size) for knot in range(self.size))
+        return [f"{day.day} {day:%b}" for day in days]
+
+    def names(self, columns: Columns) -> list[str]:
+        return [f"{self.column}:{self.step}={label}" for label in self.labels]
+
+    def penalty(self) -> Floats | None:
+        """On the steps between neighbours, round the cycle. Weekdays have no likeness to their neighbours."""
+        if self.step == "weekday":
+            return None
+        steps = np.eye(self.size) - np.roll(np.eye(self.size), 1, axis=1)
+        return np.asarray(steps.T @ steps + 1 / self.size)
+
+    @classmethod
+    def learn(cls, column: Number | Category, values: Values) -> Iterator[Self]:
+        if not (isinstance(column, Number) and column.date_order and column.varies):
+            return
+        years = column.high - column.low
+        for step in ("month", "week", "weekday", "hour"):
+            season = cls(column=column.name, step=step)
+            if step in ("month", "week") and years < _FEWEST_YEARS:
+                continue
+            basis = season.basis(values)
+            if np.count_nonzero(basis.sums(np.ones(basis.places.shape[1]), season.size)) > 1:
+                yield season

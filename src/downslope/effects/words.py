@@ -1,0 +1,68 @@
+"""The words of a text, or the items of a list such as `Python;SQL`."""
+
+from collections.abc import Iterator
+from typing import Literal, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from downslope.cleaning.columns import Category, Number, Values, labels
+from downslope.effects.base import Basis, Columns, OfOneColumn, Places
+
+WORD_BREAKS = ",;/()|"  # these separate words, as a space does
+MOST_WORDS = 400
+_FEWEST_TEXTS = 8  # in a column with fewer, each text's own level says it all
+_FEWEST_ROWS = 3
+
+
+class Words(OfOneColumn):
+    """One term for each word: 1 where the cell's key holds it, between spaces or `WORD_BREAKS`."""
+
+    kind: Literal["words"] = "words"
+    words: tuple[str, ...] = Field(min_length=1)
+
+    @property
+    def size(self) -> int:
+        return len(self.words)
+
+    def basis(self, values: Values) -> Basis:
+        text = labels(values, self.column)
+        owners, words = _split(text.keys)
+        found = pc.index_in(words, pa.array(self.words, pa.string())).fill_null(-1).to_numpy()
+        owners, places = np.divmod(np.unique(owners[found >= 0] * self.size + found[found >= 0]), self.size)
+        slots = np.arange(len(owners)) - np.searchsorted(owners, owners)
+        table = np.full((slots.max(initial=0) + 1, len(text.keys)), -1, np.intp)
+        table[slots, owners] = places
+        table = table[:, text.places]
+        return Basis(np.maximum(table, 0), (table >= 0).astype(float))
+
+    def names(self, columns: Columns) -> list[str]:
+        return [f"{self.column}~{word}" for word in self.words]
+
+    @classmethod
+    def learn(cls, column: Number | Category, values: Values) -> Iterator[Self]:
+        """The commonest words first. A word of only one text says no more than that text's own level."""
+        if not isinstance(column, Category):
+            return
+        text = labels(values, column.name)
+        rows = np.bincount(text.places, minlength=len(text.keys))
+        if np.count_nonzero(rows) < _FEWEST_TEXTS:
+            return
+        owners, words = _split(text.keys.filter(rows > 0))
+        encoded = words.dictionary_encode()
+        vocabulary = encoded.dictionary
+        owners, places = np.divmod(np.unique(owners * len(vocabulary) + encoded.indices.to_numpy()), len(vocabulary))
+        counts = np.bincount(places, rows[rows > 0][owners], len(vocabulary))
+        shared = (np.bincount(places, minlength=len(vocabulary)) > 1) & (counts >= _FEWEST_ROWS) & (counts < rows.sum())
+        shared &= pc.match_substring_regex(vocabulary, r"[\pL\pN]").to_numpy(zero_copy_only=False)
+        ranked = sorted(zip((-counts[shared]).tolist(), vocabulary.filter(shared).to_pylist(), strict=True))
+        if ranked:
+            yield cls(column=column.name, words=tuple(word for _, word in ranked[:MOST_WORDS]))
+
+
+def _split(keys: pa.Array) -> tuple[Places, pa.Array]:
+    """Every word of every key, each with the place of its key."""
+    lists = pc.split_pattern(pc.replace_substring_regex(keys, f"[{WORD_BREAKS}]", " "), " ")
+    return pc.list_parent_indices(lists).to_numpy().astype(np.intp), pc.list_flatten(lists)

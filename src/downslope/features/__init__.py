@@ -1,1 +1,0 @@
-"""Terms: what the cleaned columns give the model, and the choice among forms."""

@@ -1,0 +1,1 @@
+"""The fitted model: its form, its file, its predictions and its exports."""

@@ -1,0 +1,175 @@
+"""The direct solution of the penalised normal equations, (G + Λ)θ = Xᵀy.
+
+It chooses penalties, fits the folds, gives intervals and checks descent. The model's own θ never comes from it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.effects import Effect, Levels, NumberLevels
+from downslope.effects.design import term_spans
+from downslope.scanning.moments import Matrix, Moments, as_dense
+
+_ELIMINATED_LEVELS = 400  # a table with more terms than this is eliminated, not factored
+_CHUNK_CELLS = 2_000_000
+_JITTERS = (0.0, 1e-11, 1e-8, 1e-5)  # shares of the diagonal that let redundant terms through
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """θ in the data's own units."""
+
+    intercept: float
+    theta: Floats
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """The matrix Λ of a penalty θᵀΛθ on the sum of squared errors: a diagonal, and some small blocks."""
+
+    diagonal: Floats
+    blocks: tuple[tuple[slice, Floats], ...] = ()
+    table: slice | None = None  # the terms of one large table of levels, whose own products are diagonal
+
+    @classmethod
+    def of(cls, effects: Sequence[Effect], penalties: Sequence[float]) -> "Ridge":
+        """From each effect's λ."""
+        spans = term_spans(effects)
+        diagonal, blocks, table, largest = np.zeros(spans[-1].stop if spans else 0), [], None, _ELIMINATED_LEVELS
+        for effect, span, strength in zip(effects, spans, penalties, strict=True):
+            if (matrix := effect.penalty()) is None:
+                diagonal[span] = strength
+            else:
+                blocks.append((span, strength * matrix))
+            if isinstance(effect, Levels | NumberLevels) and effect.size > largest and strength > 0:
+                table, largest = span, effect.size
+        return cls(diagonal, tuple(blocks), table)
+
+    def __matmul__(self, theta: Floats) -> Floats:
+        product = self.diagonal * theta
+        for span, block in self.blocks:
+            product[span] += block @ theta[span]
+        return product
+
+    def dense(self) -> Floats:
+        """Λ in full."""
+        matrix = np.diag(self.diagonal)
+        for span, block in self.blocks:
+            matrix[span, span] += block
+        return matrix
+
+
+class NormalEquations:
+    """A Cholesky factor of G + Λ. Vectors hold the intercept at the moments' origin first, and then the terms.
+
+    A large table's block of G is diagonal, so its terms are eliminated first and only the rest are factored.
+    """
+
+    def __init__(self, moments: Moments, ridge: Ridge) -> None:
+        products, self.origin = moments.products, moments.origin
+        self.size = len(self.origin)
+        self.right = as_dense(products[[self.size]])[0, :-1]
+        table = ridge.table or slice(0, 0)
+        self._table = np.arange(table.start, table.stop) + 1
+        self._rest = np.delete(np.arange(self.size), self._table)
+        if ridge.table:
+            self._links: Matrix = products[self._table][:, self._rest]
+            system = as_dense(products[self._rest][:, self._rest])
+        else:
+            self._links = np.zeros((0, self.size))
+            system = np.array(as_dense(products)[:-1, :-1])
+        strengths = np.append(0.0, ridge.diagonal)
+        self._pivots = products.diagonal()[self._table] + strengths[self._table]
+        system[np.diag_indices(len(system))] += strengths[self._rest]
+        for span, block in ridge.blocks:
+            start = int(np.searchsorted(self._rest, span.start + 1))
+            system[start : start + len(block), start : start + len(block)] += block
+        sizes = system.diagonal().copy()
+        for chunk in self._chunks():
+            scaled = as_dense(self._links[chunk]) / np.sqrt(self._pivots[chunk])[:, None]
+            system -= scaled.T @ scaled
+        self._root = _cholesky(system, sizes)
+
+    def _chunks(self) -> list[slice]:
+        step = max(1, _CHUNK_CELLS // len(self._rest))
+        return [slice(start, start + step) for start in range(0, len(self._table), step)]
+
+    def solve(self, right: Floats) -> Floats:
+        """(G + Λ)⁻¹·right."""
+        from scipy.linalg.lapack import dpotrs
+
+        solution, own = np.empty(self.size), right[self._table] / self._pivots
+        rest = solution[self._rest] = dpotrs(self._root, right[self._rest] - self._links.T @ own, lower=1)[0]
+        solution[self._table] = own - self._links @ rest / self._pivots
+        return solution
+
+    @cached_property
+    def solution(self) -> Floats:
+        """The minimum, measured from the moments' origin."""
+        return self.solve(self.right)
+
+    @property
+    def coefficients(self) -> Coefficients:
+        """The minimum, in the data's own units."""
+        theta = self.solution[1:]
+        return Coefficients(float(self.solution[0] + self.origin[-1] - self.origin[:-1] @ theta), theta)
+
+    @cached_property
+    def _inverse_root(self) -> Floats:
+        from scipy.linalg.lapack import dtrtri
+
+        inverse: Floats = dtrtri(self._root, lower=1)[0]
+        return inverse
+
+    def variances(self, contrasts: Matrix) -> Floats:
+        """cᵀ(G + Λ)⁻¹c for each row c of a dense or sparse matrix. Times σ², that is the variance of c·θ."""
+        from scipy.sparse import csr_array, diags_array
+
+        contrasts, variances = csr_array(contrasts), np.empty(contrasts.shape[0])
+        step = max(1, _CHUNK_CELLS // len(self._rest))
+        for start in range(0, len(variances), step):
+            part = contrasts[start : start + step]
+            own = part[:, self._table]
+            rest = as_dense(part[:, self._rest]) - as_dense(own @ diags_array(1 / self._pivots) @ self._links)
+            white = self._whitened(rest)
+            variances[start : start + step] = np.einsum("ij,ij->j", white, white) + own.power(2) @ (1 / self._pivots)
+        return variances
+
+    def _whitened(self, rows: Floats) -> Floats:
+        from scipy.linalg.blas import dtrmm
+
+        white: Floats = dtrmm(1.0, self._inverse_root, rows.T, lower=1)
+        return white
+
+    @cached_property
+    def inverse_diagonal(self) -> Floats:
+        """The diagonal of (G + Λ)⁻¹."""
+        diagonal = np.empty(self.size)
+        diagonal[self._rest] = np.einsum("ij,ij->j", self._inverse_root, self._inverse_root)
+        for chunk in self._chunks():
+            white, pivots = self._whitened(as_dense(self._links[chunk])), self._pivots[chunk]
+            diagonal[self._table[chunk]] = (1 + np.einsum("ij,ij->j", white, white) / pivots) / pivots
+        return diagonal
+
+    def inverse_block(self, span: slice) -> Floats:
+        """The block of (G + Λ)⁻¹ for a span of terms outside the large table."""
+        start = int(np.searchsorted(self._rest, span.start + 1))
+        columns = self._inverse_root[start:, start : start + span.stop - span.start]
+        return np.asarray(columns.T @ columns)
+
+
+def _cholesky(system: Floats, sizes: Floats) -> Floats:
+    """The lower factor. A fold may lack a level, or repeat a term; it then gets nearly the smallest solution."""
+    from scipy.linalg.lapack import dpotrf
+
+    diagonal, sizes = system.diagonal().copy(), np.where(sizes > 0, sizes, 1.0)
+    for jitter in _JITTERS:
+        np.fill_diagonal(system, diagonal + jitter * sizes)
+        root, failed = dpotrf(system.T, lower=1, clean=1)
+        if not failed and (jitter or (root.diagonal() ** 2 > 1e-12 * sizes).all()):
+            return np.asarray(root)
+    raise np.linalg.LinAlgError("the moments are not positive semi-definite")
