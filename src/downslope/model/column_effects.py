@@ -1,0 +1,133 @@
+"""What each column goes with, as plain data: model.json stores it, and the report and `Model.plot` draw it.
+
+Every effect is on the model's own scale: the target's units, or its logarithm, where e means exp(e) − 1 more.
+A margin is half the width of a 95% interval. Margins are None where the fit has no standard errors.
+"""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from downslope.config.frozen import FrozenModel
+from downslope.wording import figure, percent
+
+
+class Contrast(FrozenModel):
+    """One comparison, such as "each 10,000 more in km" or "fuel Diesel rather than Petrol"."""
+
+    words: str
+    size: float
+    margin: float | None = None
+
+    def sentence(self, target: str, log_target: bool) -> str:
+        """As in "each 10,000 more in km goes with price 1,720 lower (between 1,500 and 1,950)"."""
+
+        def amount(size: float) -> str:
+            return percent(abs(math.expm1(min(size, 700)))) if log_target else figure(abs(size))
+
+        said = f"{self.words} goes with {target} {amount(self.size)} {'lower' if self.size < 0 else 'higher'}"
+        if not self.margin:
+            return said
+        low, high = self.size - self.margin, self.size + self.margin
+        if low < 0 < high:
+            return f"{said} (anywhere from {amount(low)} lower to {amount(high)} higher)"
+        nearer, further = sorted((low, high), key=abs)
+        return f"{said} (between {amount(nearer)} and {amount(further)})"
+
+
+class _Estimates(FrozenModel):
+    """Effects against a baseline. The tuples run in step."""
+
+    baseline: str  # what an effect of zero stands for: "the average row", or a plain model's reference level
+    effects: tuple[float, ...]
+    margins: tuple[float, ...] | None = None
+    rows: tuple[int, ...]
+
+    def _check_lengths(self, length: int) -> Self:
+        if any(len(each) != length for each in (self.effects, self.margins or self.effects, self.rows)):
+            raise ValueError("an effect's lists do not match")
+        return self
+
+
+class EffectCurve(_Estimates):
+    """The effect along a number or a date. `rows` counts the rows nearest to each of `points`."""
+
+    kind: Literal["curve"] = "curve"
+    points: tuple[float, ...]  # rising; a date is a decimal year
+    axis: Literal["linear", "log", "date"] = "linear"  # how the points are best laid out
+    straight: bool = False  # a straight line, of which the column's headline says all
+
+    @model_validator(mode="after")
+    def _lengths_agree(self) -> Self:
+        return self._check_lengths(len(self.points))
+
+
+class EffectTable(_Estimates):
+    """An effect for each label. Levels, values and words come highest first, and seasons in their own order.
+
+    "levels" are a category's, and "values" those of a number that is really a label. A word's effect is against
+    the same text without it. "gap" has the one label "(missing)", beside a number's curve.
+    """
+
+    kind: Literal["table"] = "table"
+    of: Literal["levels", "values", "words", "gap", "year", "weekday", "hour"]
+    labels: tuple[str, ...]
+
+    @model_validator(mode="after")
+    def _lengths_agree(self) -> Self:
+        return self._check_lengths(len(self.labels))
+
+
+class GridAxis(FrozenModel):
+    """One side of a grid: a number's rising `points`, or else `labels`."""
+
+    column: str
+    points: tuple[float, ...] = ()
+    labels: tuple[str, ...] = ()
+    is_date: bool = False
+
+
+class EffectGrid(FrozenModel):
+    """Two columns' joint effect against the average row: `effects[j][i]` is at `y`'s j and `x`'s i.
+
+    It is None where hardly any rows lie. Two numbers have points on both axes; on a map, x is the longitude.
+    Otherwise both axes have a few labels, and the grid is a small table.
+    """
+
+    kind: Literal["grid"] = "grid"
+    x: GridAxis
+    y: GridAxis
+    effects: tuple[tuple[float | None, ...], ...]
+    is_map: bool = False
+
+    @model_validator(mode="after")
+    def _lengths_agree(self) -> Self:
+        width, height = (len(axis.points or axis.labels) for axis in (self.x, self.y))
+        if len(self.effects) != height or any(len(row) != width for row in self.effects):
+            raise ValueError("a grid's effects do not match its axes")
+        return self
+
+
+Part = Annotated[EffectCurve | EffectTable | EffectGrid, Field(discriminator="kind")]
+
+
+class ColumnEffect(FrozenModel):
+    """The whole effect of a column, or of a strong pair of columns.
+
+    A pair's record has a `partner`, and its importance is of what the two add beyond their own effects.
+    """
+
+    column: str
+    partner: str | None = None
+    along: tuple[str, ...] = ()  # the columns that this one fixes: they move with it, and its effect includes theirs
+    within: str | None = None  # the column that fixes this one, and whose effect and importance already include it
+    importance: float = Field(ge=0)  # the standard deviation of its part of the prediction
+    importance_in_units: float = Field(ge=0)  # the same in the target's units
+    headline: Contrast | None = None
+    parts: tuple[Part, ...] = ()  # the main one first
+
+    @property
+    def title(self) -> str:
+        """The column's name, or the pair's."""
+        return self.column if self.partner is None else f"{self.column} by {self.partner}"
