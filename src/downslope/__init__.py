@@ -8,13 +8,14 @@ from downslope.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from downslope.config.settings import Settings
+    from downslope.model.file import load_model
+    from downslope.model.model import Model
     from downslope.pipeline import fit
-    from downslope.prediction.model import Model, load_model
 
 __all__ = ["DownslopeError", "InputError", "Model", "Settings", "TrainingError", "__version__", "fit", "load_model"]
 
 # Imported on first use, so that `downslope --help` does not wait for the numerical libraries.
-_HOMES = {"fit": "pipeline", "Model": "prediction.model", "load_model": "prediction.model", "Settings": "settings"}
+_HOMES = {"fit": "pipeline", "Model": "model.model", "load_model": "model.file", "Settings": "config.settings"}
 
 
 def __getattr__(name: str) -> Any:
