@@ -6,27 +6,31 @@ from downslope.cli import tell_failure
 from downslope.config.jobs import anchored, find_jobs
 from downslope.config.settings import Settings
 from downslope.errors import InputError
-from downslope.flows.server import DEFAULT_PORT, Server, free_port, users_server
-from downslope.flows.tracking import quieten_prefect
+from downslope.flows.server.connection import quieten_prefect, users_server
+from downslope.flows.server.embedded import DEFAULT_PORT, EmbeddedServer, free_port
 from downslope.wording import printable
 
 
 def main(options: dict[str, Any]) -> int:
-    port = options.pop("port", None)
+    """Serves the jobs until Ctrl-C or SIGTERM, and returns the exit status."""
+    wanted_port = options.pop("port", None)
     jobs = [anchored(job) for job in find_jobs(options.pop("source"), options)]
     if any(job.accept for job in jobs):
         raise InputError("--accept is for one run. On a schedule it would let every collapsed input replace the model.")
     quieten_prefect()
-    server = None if users_server() else Server(_port(port), full=True).launch()
-    try:
-        from downslope.flows.deployments import schedule_of
-        from downslope.flows.schedule import serve
+    from downslope.flows.scheduling.timetable import schedules_of
 
-        for job in jobs:
-            schedule_of(job)
-        # A job whose source is amiss is still served beside sound ones: the source may be mended by its next run.
-        if not sum(_loads(job) for job in jobs):
-            return InputError.status
+    for job in jobs:
+        schedules_of(job)
+    port = None if users_server() else _port(wanted_port)
+    # A job whose source is amiss is still served beside sound ones: the source may be mended by its next run.
+    sound_jobs = [job for job in jobs if _loads(job)]
+    if not sound_jobs:
+        return InputError.status
+    server = EmbeddedServer(port, full=True) if port else None
+    try:
+        from downslope.flows.scheduling.service import serve
+
         serve(jobs, server, lambda line: print(printable(line), flush=True))
     except (KeyboardInterrupt, SystemExit):
         print("Stopped.")
@@ -37,13 +41,14 @@ def main(options: dict[str, Any]) -> int:
 
 
 def _port(wanted: int | None) -> int:
-    choices = [DEFAULT_PORT, 0] if wanted is None else [wanted]
-    if port := next(filter(None, map(free_port, choices)), None):
-        return port
-    raise InputError(f"Port {wanted} is in use, or not allowed. Choose another with --port.")
+    port = (free_port(DEFAULT_PORT) or free_port()) if wanted is None else free_port(wanted)
+    if port is None:
+        raise InputError(f"Port {wanted} is in use, or not allowed. Choose another with --port.")
+    return port
 
 
 def _loads(settings: Settings) -> bool:
+    """Whether the job's source can be read and has its columns. If not, says why."""
     from downslope import stages
     from downslope.cleaning.proposal import find_roles
 

@@ -1,0 +1,1 @@
+"""`downslope schedule`: jobs as deployments, and the loop that starts their runs."""

@@ -1,0 +1,1 @@
+"""The Prefect server: whose to use, and how ours is started, reached and stopped."""
