@@ -6,14 +6,14 @@ from downslope import stages
 from downslope.config.settings import Settings
 from downslope.flows.server.served_flow import served_flow
 from downslope.tasks.clean import clean
+from downslope.tasks.context import current_context
 from downslope.tasks.evaluate import evaluate
+from downslope.tasks.gate import gate
 from downslope.tasks.load import load
 from downslope.tasks.plot import plot
 from downslope.tasks.report import report
 from downslope.tasks.scale import scale
 from downslope.tasks.stage import Opaque
-from downslope.tasks.context import current_context
-from downslope.tasks.gate import gate
 from downslope.tasks.train import train
 
 

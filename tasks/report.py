@@ -9,9 +9,9 @@ from downslope import stages
 from downslope.reporting.page import with_pictures_inline
 from downslope.runs.folder import Record
 from downslope.runs.review import Review
-from downslope.tasks.stage import Opaque, stage
-from downslope.tasks.context import current_context
 from downslope.tasks.artifacts import attach_report, prune_reports
+from downslope.tasks.context import current_context
+from downslope.tasks.stage import Opaque, stage
 
 
 @stage()

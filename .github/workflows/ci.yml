@@ -8,13 +8,14 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     strategy:
       matrix:
         python: ["3.11", "3.14"]
+    # Debian, because .ci/run installs its chromium; Ubuntu's is a snap.
+    container:
+      image: python:${{ matrix.python }}-bookworm
+      options: --init
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: ${{ matrix.python }}
       - run: bash .ci/run

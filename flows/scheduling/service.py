@@ -36,13 +36,16 @@ def serve(jobs: list[Settings], server: EmbeddedServer | None, say: Say) -> NoRe
         say(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {message}")
 
     dispatchers: list[Dispatcher] = []
+    server_settings = server.client_settings if server else {}
     with connected(server), get_client(sync_client=True) as client, contextlib.ExitStack() as stack:
         if server:
             stack.enter_context(server.advertised())
         stack.callback(_stop, dispatchers)
         try:
             for job in jobs:
-                dispatchers.append(Dispatcher(client, deploy(client, job), server.client_settings if server else {}, log))
+                dispatchers.append(
+                    Dispatcher(client, deploy(client, job), server.client_settings if server else {}, log)
+                )
                 dispatchers[-1].recover()
             _announce(client, [dispatcher.deployment for dispatcher in dispatchers], server, say)
         except _SERVER_FAULTS as error:
@@ -75,11 +78,15 @@ def _step(client: SyncPrefectClient, dispatchers: list[Dispatcher]) -> None:
             dispatcher.step([run for run in due if run.deployment_id == dispatcher.deployment.id])
 
 
-def _announce(client: SyncPrefectClient, deployments: list[Deployment], server: EmbeddedServer | None, say: Say) -> None:
+def _announce(
+    client: SyncPrefectClient, deployments: list[Deployment], server: EmbeddedServer | None, say: Say
+) -> None:
     if server is None:
         say(f"The UI is at {get_current_settings().ui_url}")
     elif sys.stdout.isatty():
-        say(f"The UI is at {server.origin}. Sign in with the password {server.secret}, which is kept in {secret_file()}")
+        say(
+            f"The UI is at {server.origin}. Sign in with the password {server.secret}, which is kept in {secret_file()}"
+        )
     else:  # a log file is no place for the password
         say(f"The UI is at {server.origin}. Sign in with the password in {secret_file()}")
     deadline = time.monotonic() + _PLANNING_SECONDS

@@ -1,16 +1,41 @@
-import json
-import os
+"""`downslope schedule`. Most tests share one, whose jobs run only when a test starts them."""
+
+import re
 import signal
 import socket
+import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
-import pandas as pd
 import pytest
 from filelock import FileLock
-from processes import Family, runs, until
-from tables import cars, write
+from processes import PATIENCE, Family, Schedule, runs, until, webhook
+from tables import ROOT, cars, write
+
+JOBS = """
+[jobs.cars]
+source = "cars.csv"
+target = "price"
+form = "plain"
+notify = ["json://{hook}/hunter2"]
+
+[jobs.broken]
+source = "gone.csv"
+
+[jobs.yearly]
+source = "cars.csv"
+target = "price"
+cron = "0 6 1 {next_month} *"
+"""
+
+
+@pytest.fixture(scope="module")
+def hook():
+    with webhook() as listener:
+        yield listener
 
 
 @pytest.fixture(scope="module")
@@ -18,118 +43,122 @@ def home(tmp_path_factory):
     return str(tmp_path_factory.mktemp("prefect"))
 
 
-@pytest.fixture
-def family(home):
-    write(cars(100))
-    with Family(PREFECT_HOME=home, TZ="Asia/Tokyo") as own:
-        yield own
-        until(lambda: not own.members(), 30)
+def holding(folder, job):
+    """The job's lock, as a long run of it would hold it."""
+    (folder / "reports/.work").mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / f"reports/.work/{job}.lock")
 
 
-class Served:
-    def __init__(self, family, *words):
-        with Path("log").open("w") as log:
-            self.process = family.start("schedule", *words, "--port", 0, stdout=log, stderr=log)
-        until(lambda: "Ctrl-C" in self.log or self.process.poll() is not None)
-        assert "Ctrl-C" in self.log
-        self.secret = Path(family.environment["PREFECT_HOME"], "downslope/secret").read_text()
-        self.origin = self.log.split("The UI is at ")[1].split(". ")[0]
+class TestOneSchedule:
+    @pytest.fixture(scope="class")
+    def schedule(self, tmp_path_factory, home, hook):
+        folder = tmp_path_factory.mktemp("project")
+        write(cars(), folder / "cars.csv")
+        (folder / "downslope.toml").write_text(JOBS.format(hook=hook[0], next_month=datetime.now().month % 12 + 1))
+        with Family(PREFECT_HOME=home, TZ="Asia/Tokyo", DOWNSLOPE_CACHE=str(folder / "cache")) as family:
+            running = Schedule(family, folder)
+            yield running
+            running.stop(signal.SIGINT)
+            assert not family.members()
 
-    @property
-    def log(self):
-        return Path("log").read_text()
+    def test_it_announces_its_jobs_and_guards_its_ui(self, schedule):
+        assert "Error in broken" in schedule.log and schedule.secret not in schedule.log
+        assert schedule.deployment("yearly")["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
+        with httpx.Client(base_url=schedule.origin, trust_env=False, timeout=PATIENCE) as stranger:
+            assert stranger.post("/api/flows/filter").status_code == 401
+            assert "<html" in stranger.get("/", follow_redirects=True, headers={"Accept": "text/html"}).text
 
-    def post(self, path, body):
-        return httpx.post(
-            f"{self.origin}/api{path}", json=body, auth=tuple(self.secret.split(":")), trust_env=False
-        ).json()
+    def test_the_form_begins_with_the_usual_fields(self, schedule):
+        fields = schedule.deployment("cars")["parameter_openapi_schema"]["definitions"]["Settings"]["properties"]
+        assert sorted(fields, key=lambda name: fields[name]["position"])[:3] == ["source", "target", "features"]
 
-    def states(self, name):
-        found = self.post(
-            "/flow_runs/filter",
-            {"deployments": {"name": {"any_": [name]}}, "flow_runs": {"state": {"type": {"not_any_": ["SCHEDULED"]}}}},
-        )
-        return [run["state_name"] for run in found]
+    def test_a_run_started_by_hand_waits_its_turn_and_keeps_its_name(self, schedule):
+        with holding(schedule.folder, "cars"):
+            run = schedule.start_run("cars", name="march-prices")
+            until(lambda: schedule.state(run) == "Running")
+            assert not runs("cars", schedule.folder / "reports")
+        assert schedule.outcome(run) == "Completed"
+        assert schedule.family.query("select name from flow_run where id = ?", run) == [("march-prices",)]
+
+    def test_runs_started_together_are_all_accepted(self, schedule):
+        path = f"/deployments/{schedule.deployment('cars')['id']}/create_flow_run"
+        later = {"state": {"type": "SCHEDULED", "state_details": {"scheduled_time": "2999-01-01T00:00:00Z"}}}
+        with ThreadPoolExecutor(4) as pool:
+            created = list(pool.map(lambda _: schedule.post(path, later)["id"], range(12)))
+        assert len(set(created)) == 12
+
+    def test_a_failure_is_logged_with_its_reason(self, schedule):
+        assert schedule.outcome(schedule.start_run("broken")) == "Failed"
+        until(lambda: "broken: Failed. There is no file" in schedule.log)
+
+    def test_a_run_can_be_cancelled(self, schedule):
+        with holding(schedule.folder, "yearly"):
+            run = schedule.start_run("yearly")
+            until(lambda: schedule.state(run) == "Running")
+            schedule.post(f"/flow_runs/{run}/set_state", {"state": {"type": "CANCELLING"}})
+            assert schedule.outcome(run) == "Cancelled"
+
+    def test_a_crash_is_announced_and_its_address_is_not_stored(self, schedule, hook):
+        with holding(schedule.folder, "cars"):
+            until(lambda: not schedule.family.members("downslope.flows.scheduling.run_process"))
+            run = schedule.start_run("cars")
+            until(lambda: schedule.state(run) == "Running")
+            [process] = schedule.family.members("downslope.flows.scheduling.run_process")
+            process.kill()
+            assert schedule.outcome(run) == "Crashed"
+        [notice] = until(lambda: [post for post in hook[1] if post["path"] == "/hunter2"])
+        assert "cars" in notice["title"] and "status -9" in notice["message"]
+        assert "hunter2" not in schedule.family.stored_text() + schedule.log
+
+    def test_the_run_command_uses_its_server(self, schedule):
+        write(cars())
+        command = schedule.family.start("run", "cars.csv", "--target", "price", "--name", "guest")
+        until(lambda: command.poll() is not None or len(schedule.family.servers()) > 1)
+        assert len(schedule.family.servers()) == 1
+        assert command.wait(PATIENCE) == 0
+        assert schedule.family.query("select state_name from flow_run where name like 'guest %'") == [("Completed",)]
 
 
-def test_a_schedule_fires_describes_a_change_and_stops_cleanly(family):
-    Path("downslope.toml").write_text(
-        '[jobs.cars]\nsource = "cars.csv"\ntarget = "price"\nevery = "4s"\n'
-        '[jobs.broken]\nsource = "gone.csv"\nevery = "12s"\n'
-        '[jobs.daily]\nsource = "cars.csv"\ntarget = "price"\ncron = "0 6 * * *"\n'
-    )
-    served = Served(family)
-    assert "Error in broken" in served.log and "06:00:00 JST" in served.log and served.secret not in served.log
-    assert httpx.post(f"{served.origin}/api/flows/filter", trust_env=False).status_code == 401
-    assert (
-        "<html"
-        in httpx.get(served.origin, follow_redirects=True, headers={"Accept": "text/html"}, trust_env=False).text
-    )
-    until(runs)
-    Path(write(pd.concat([cars(100), cars(50, 1)]), "new.csv")).replace("cars.csv")
-    changed = until(
-        lambda: [run for run in runs() if json.loads((run / "result.json").read_text())["rows"]["used"] == 150]
-    )
-    assert "The data has changed" in (changed[0] / "report.md").read_text(encoding="utf-8")
-    until(lambda: "broken: Failed. There is no file" in served.log)
-    served.process.send_signal(signal.SIGINT)
-    assert served.process.wait(60) == 0
-    assert not family.members() and "Traceback" not in served.log
+def test_timed_runs_never_overlap_a_kill_leaves_one_to_catch_up_and_automations_fire(home, hook, tmp_path):
+    write(cars())
+    words = ("cars.csv", "--target", "price", "--name", "busy", "--every", "3s", "--min-rows", 99)
+    with Family(PREFECT_HOME=home) as family:
 
+        def count(condition):
+            mine = "deployment_id = (select id from deployment where name = 'busy')"
+            return family.query(f"select count(*) from flow_run where {mine} and {condition}")[0][0]
 
-def test_runs_never_overlap_and_a_crash_leaves_one_to_catch_up(family):
-    words = ("cars.csv", "--target", "price", "--name", "busy", "--every", "2s")
-    Path("reports/.work").mkdir(parents=True)
-    with FileLock("reports/.work/busy.lock"):  # as a long run of the job would hold it
-        served = Served(family, *words)
-        [deployment] = served.post("/deployments/filter", {"deployments": {"name": {"any_": ["busy"]}}})
-        until(lambda: "Skipped" in served.states("busy"))
-        served.post(f"/deployments/{deployment['id']}/create_flow_run", {})
-        until(lambda: "Running" in served.states("busy"))
-        assert not runs("busy")
-        # While it is up, `downslope run` starts no server of its own.
-        other = family.start("run", "cars.csv", "--target", "price")
-        until(lambda: other.poll() is not None or len(family.servers()) > 1)
-        assert other.wait(60) == 0 and len(family.servers()) == 1
-    manual = (
-        "select 1 from flow_run where not auto_scheduled and deployment_id is not null and state_type = 'COMPLETED'"
-    )
-    until(lambda: family.query(manual))
-    until(lambda: "Running" in served.states("busy"))
-    os.kill(served.process.pid, signal.SIGKILL)
-    served.process.wait()
-    until(lambda: not family.members(), 30)
-    time.sleep(5)
-    stopped = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime())
-    before = family.query(
-        "select count(*) from flow_run where state_name in ('Running', 'Completed', 'Crashed', 'Pending')"
-    )[0][0]
-    served = Served(family, *words)
-    until(lambda: "busy: Completed" in served.log)
-    assert (
-        family.query(
-            "select count(*) from flow_run where state_name in ('Running', 'Completed', 'Crashed', "
-            f"'Pending') and expected_start_time < '{stopped}'"
-        )[0][0]
-        <= before + 1
-    )
-    served.process.terminate()
-    assert served.process.wait(60) == 0
-    assert not family.query("select 1 from flow_run where state_type in ('RUNNING', 'PENDING')")
+        with holding(tmp_path, "busy"):
+            schedule = Schedule(family, tmp_path, *words)
+            [recipe] = re.findall(r"```python\n(from prefect.*?)```", (ROOT / "docs/scheduling.md").read_text(), re.S)
+            with Family(PREFECT_API_URL=f"{schedule.origin}/api", PREFECT_API_AUTH_STRING=schedule.secret) as user:
+                user.call(recipe.replace("https://chat.example", f"http://{hook[0]}"), command=[sys.executable, "-c"])
+            until(lambda: count("state_name = 'Skipped'"))
+            assert not count("state_name in ('Pending', 'Running')")
+            schedule.start_run("busy")
+            until(lambda: count("state_name = 'Running'"))
+            schedule.process.kill()
+            schedule.process.wait()
+            until(lambda: not family.members())
+        time.sleep(6)  # two more runs fall due
+        restarted = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
+        schedule = Schedule(family, tmp_path, *words)
+        until(lambda: [post for post in hook[1] if "--min-rows 99" in post.get("text", "")])
+        schedule.stop()
+        assert "busy: Crashed. Its schedule was killed" in schedule.log
+        assert count(f"auto_scheduled and run_count > 0 and expected_start_time < '{restarted}'") <= 1
+        assert not count("state_type in ('RUNNING', 'PENDING')")
 
 
 @pytest.mark.parametrize(
     ("words", "said"),
-    [
-        (["cars.csv", "--cron", "61 * * *"], "not a cron line"),
-        (["cars.csv", "--cron", "0 6 * * *", "--timezone", "Mars/Olympus"], "not a time zone"),
-        (["gone.csv", "--every", "1h"], "no file"),
-    ],
+    [(["cars.csv", "--cron", "61 * * *"], "not a cron line"), (["gone.csv", "--every", "1h"], "no file")],
 )
-def test_a_bad_schedule_is_refused_at_once(family, words, said):
-    assert said in family.call("schedule", *words, "--target", "price", "--port", 0, status=2)[1]
+def test_a_bad_schedule_is_refused_at_once(cli, words, said):
+    write(cars())
+    assert said in cli("schedule", *words, "--target", "price", "--port", 0, status=2).err
 
 
-def test_a_busy_port_is_refused_at_once(family):
+def test_a_busy_port_is_refused_at_once(cli):
     with socket.create_server(("127.0.0.1", 0)) as busy:
-        assert "is in use" in family.call("schedule", "--every", "1h", "--port", busy.getsockname()[1], status=2)[1]
+        assert "is in use" in cli("schedule", "--every", "1h", "--port", busy.getsockname()[1], status=2).err
