@@ -16,7 +16,7 @@ from downslope.config.settings import Settings
 from downslope.flows.pipeline import regression
 from downslope.flows.scheduling.timetable import schedules_of
 from downslope.flows.server.parameters import stored_settings
-from downslope.runs.folder import default_name
+from downslope.runs.identity import default_name
 
 _SHOWN_TIMES = 3
 
@@ -64,7 +64,7 @@ def next_times(client: SyncPrefectClient, deployment: Deployment, deadline: floa
         now = datetime.now().astimezone()
         runs = client.get_scheduled_flow_runs_for_deployments([deployment.id], now + timedelta(days=400))
         planned = sorted(run.expected_start_time.astimezone() for run in runs if run.expected_start_time)
-        times = [moment for moment in planned if moment > now]
+        times: list[datetime] = [moment for moment in planned if moment > now]
         if times or time.monotonic() > deadline:
             return times[:_SHOWN_TIMES]
         time.sleep(0.3)

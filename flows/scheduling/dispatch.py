@@ -13,16 +13,18 @@ from uuid import UUID
 from prefect.client.base import ServerType
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
+from prefect.client.schemas.objects import State
 from prefect.client.schemas.responses import FlowRunResponse, SetStateStatus
 from prefect.events import Event
 from prefect.exceptions import ObjectNotFound
-from prefect.states import Cancelled, Crashed, Pending, State
+from prefect.states import Cancelled, Crashed, Pending
 
 from downslope.flows.scheduling.deployments import Deployment
 from downslope.flows.server.home import private_folder
 from downslope.flows.server.parameters import secrets_environment
 from downslope.flows.server.supervised import SupervisedProcess
-from downslope.runs.folder import is_running
+from downslope.runs.identity import is_running
+from downslope.runs.notices import notify
 
 _PREFECTS_PREAMBLE = re.compile(r"^Flow run encountered an exception: (\w+Error: )?")
 
@@ -136,6 +138,8 @@ class Dispatcher:
         reason = _PREFECTS_PREAMBLE.sub("", state.message or "")
         outcome = state.name if state.is_completed() else f"{state.name}. {reason}"
         self._log(f"{self.deployment.name}: {outcome}")
+        if state.is_crashed():
+            notify(self.deployment.job, self.deployment.name, f"The run crashed. {reason}")
 
     def _unfinished(self) -> list[UUID]:
         unfinished = FlowRunFilter.model_validate({"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}})

@@ -43,9 +43,7 @@ def serve(jobs: list[Settings], server: EmbeddedServer | None, say: Say) -> NoRe
         stack.callback(_stop, dispatchers)
         try:
             for job in jobs:
-                dispatchers.append(
-                    Dispatcher(client, deploy(client, job), server.client_settings if server else {}, log)
-                )
+                dispatchers.append(Dispatcher(client, deploy(client, job), server_settings, log))
                 dispatchers[-1].recover()
             _announce(client, [dispatcher.deployment for dispatcher in dispatchers], server, say)
         except _SERVER_FAULTS as error:
@@ -84,9 +82,7 @@ def _announce(
     if server is None:
         say(f"The UI is at {get_current_settings().ui_url}")
     elif sys.stdout.isatty():
-        say(
-            f"The UI is at {server.origin}. Sign in with the password {server.secret}, which is kept in {secret_file()}"
-        )
+        say(f"The UI is at {server.origin}. Sign in with the password {server.secret}, kept in {secret_file()}")
     else:  # a log file is no place for the password
         say(f"The UI is at {server.origin}. Sign in with the password in {secret_file()}")
     deadline = time.monotonic() + _PLANNING_SECONDS

@@ -16,7 +16,7 @@ from downslope.config.settings import Settings, make_settings
 from downslope.flows.server.connection import connected
 from downslope.flows.server.embedded import EmbeddedServer
 from downslope.flows.server.parameters import stored_settings
-from downslope.runs.folder import default_name
+from downslope.runs.identity import default_name
 from downslope.tasks.context import run_context
 
 P = ParamSpec("P")

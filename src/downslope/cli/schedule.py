@@ -8,6 +8,7 @@ from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.flows.server.connection import quieten_prefect, users_server
 from downslope.flows.server.embedded import DEFAULT_PORT, EmbeddedServer, free_port
+from downslope.runs.notices import check_addresses
 from downslope.wording import printable
 
 
@@ -22,6 +23,7 @@ def main(options: dict[str, Any]) -> int:
 
     for job in jobs:
         schedules_of(job)
+        check_addresses(job)
     port = None if users_server() else _port(wanted_port)
     # A job whose source is amiss is still served beside sound ones: the source may be mended by its next run.
     sound_jobs = [job for job in jobs if _loads(job)]
