@@ -1,10 +1,12 @@
-"""The flow: the whole pipeline on one screen."""
+"""The regression flow: the whole pipeline on one screen."""
 
 from typing import Any
 
 from downslope import stages
 from downslope.config.settings import Settings
+from downslope.errors import InputError, TrainingError
 from downslope.flows.server.served_flow import served_flow
+from downslope.runs.scoring import with_scoring
 from downslope.tasks.clean import clean
 from downslope.tasks.context import current_context
 from downslope.tasks.evaluate import evaluate
@@ -13,13 +15,23 @@ from downslope.tasks.load import load
 from downslope.tasks.plot import plot
 from downslope.tasks.report import report
 from downslope.tasks.scale import scale
+from downslope.tasks.score import score
 from downslope.tasks.stage import Opaque
 from downslope.tasks.train import train
 
 
 @served_flow("downslope")
 def regression(settings: Settings) -> dict[str, Any]:
-    """Fits a linear model to a table by gradient descent, and writes its report. Returns result.json."""
+    """Fits a linear model to a table by gradient descent, writes its report, and scores. Returns result.json."""
+    result = with_scoring(settings, lambda: _retrain(settings), current_context().progress, score)
+    if result["failure"]:
+        raise TrainingError(result["failure"])
+    if result["scoring"] and result["scoring"]["failure"]:
+        raise InputError(result["scoring"]["failure"])
+    return result
+
+
+def _retrain(settings: Settings) -> dict[str, Any]:
     with stages.open_job(settings, current_context().progress) as opened:
         job = Opaque(opened)
         source = load(job)
@@ -29,5 +41,5 @@ def regression(settings: Settings) -> dict[str, Any]:
         review = evaluate(job, fit)
         pictures = plot(job, review)
         result = report(job, review, pictures).content
-    gate(result["failure"])
+    gate(result["failure"], return_state=True)  # scoring goes on after a failed gate
     return result

@@ -16,7 +16,7 @@ from downslope.config.settings import Settings
 from downslope.flows.pipeline import regression
 from downslope.flows.scheduling.timetable import schedules_of
 from downslope.flows.server.parameters import stored_settings
-from downslope.runs.identity import default_name
+from downslope.runs.identity import job_name
 
 _SHOWN_TIMES = 3
 
@@ -46,7 +46,7 @@ def deploy(client: SyncPrefectClient, job: Settings) -> Deployment:
 
 def _deployment_name(client: SyncPrefectClient, job: Settings) -> str:
     """The job's name, with a suffix if another project's job has a deployment of that name."""
-    name = job.name or default_name(job.source)
+    name = job_name(job)
     try:
         existing = client.read_deployment_by_name(f"{regression.name}/{name}")
     except ObjectNotFound:

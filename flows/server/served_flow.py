@@ -16,7 +16,7 @@ from downslope.config.settings import Settings, make_settings
 from downslope.flows.server.connection import connected
 from downslope.flows.server.embedded import EmbeddedServer
 from downslope.flows.server.parameters import stored_settings
-from downslope.runs.identity import default_name
+from downslope.runs.identity import job_name
 from downslope.tasks.context import run_context
 
 P = ParamSpec("P")
@@ -77,7 +77,7 @@ def _run_name() -> str:
     if context.flow_run.deployment_id and not context.flow_run.auto_scheduled:
         return context.flow_run.name
     settings: Settings = context.parameters["settings"]
-    return f"{settings.name or default_name(settings.source or 'job')} {time.strftime('%Y-%m-%d %H.%M.%S')}"
+    return f"{job_name(settings)} {time.strftime('%Y-%m-%d %H.%M.%S')}"
 
 
 def _await_records(run: UUID, task_count: int) -> None:
