@@ -41,7 +41,9 @@ def test_it_retrains_and_scores_and_outlives_a_bad_export(postgres, tmp_path):  
     secrets = {"SHOP_PASSWORD": PASSWORD, "HOOK_TOKEN": "hunter3"}
     with webhook() as (hook, notices), Family(PREFECT_HOME=str(tmp_path / "prefect"), **secrets) as family:
         from_a_variable = postgres.url.replace(PASSWORD, "${SHOP_PASSWORD}")
-        Path("downslope.toml").write_text(JOB.format(from_a_variable=from_a_variable, written_out=postgres.url, hook=hook))
+        Path("downslope.toml").write_text(
+            JOB.format(from_a_variable=from_a_variable, written_out=postgres.url, hook=hook)
+        )
         schedule = Schedule(family, tmp_path)
         assert assert_priced_by(scored_after(100)) == 5
 
