@@ -5,6 +5,7 @@ from typing import Any
 from downslope import stages
 from downslope.config.settings import Settings
 from downslope.errors import InputError, TrainingError
+from downslope.flows.server.form import SettingsForm
 from downslope.flows.server.served_flow import served_flow
 from downslope.runs.scoring import with_scoring
 from downslope.tasks.clean import clean
@@ -21,7 +22,7 @@ from downslope.tasks.train import train
 
 
 @served_flow("downslope")
-def regression(settings: Settings) -> dict[str, Any]:
+def regression(settings: SettingsForm) -> dict[str, Any]:
     """Fits a linear model to a table by gradient descent, writes its report, and scores. Returns result.json."""
     result = with_scoring(settings, lambda: _retrain(settings), current_context().progress, score)
     if result["failure"]:

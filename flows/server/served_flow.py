@@ -23,7 +23,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _RECORDING_SECONDS = 60  # the longest wait for the server to store a run's tasks
-_USUAL_FIELDS = ("source", "target", "features", "exclude", "name", "accept", "score", "output")
 
 
 class ServedFlow(Flow[P, T]):
@@ -48,7 +47,6 @@ class ServedFlow(Flow[P, T]):
         """Prefect's own method gives a plain Flow, which would lose the safeguards above."""
         changed: Any = super().with_options(**options)
         changed.__class__ = ServedFlow
-        changed.parameters = self.parameters
         return changed  # type: ignore[no-any-return]
 
 
@@ -56,18 +54,9 @@ def served_flow(name: str) -> Callable[[Callable[P, T]], Flow[P, T]]:
     """Declares a flow whose one parameter is `settings`."""
 
     def declare(function: Callable[P, T]) -> Flow[P, T]:
-        flow = ServedFlow(function, name=name, flow_run_name=_run_name, persist_result=False)
-        _order_form(flow.parameters.definitions[Settings.__name__]["properties"])
-        return flow
+        return ServedFlow(function, name=name, flow_run_name=_run_name, persist_result=False)
 
     return declare
-
-
-def _order_form(fields: dict[str, dict[str, Any]]) -> None:
-    """The UI sorts a form's fields by their `position`."""
-    usual = [name for name in _USUAL_FIELDS if name in fields]
-    for position, name in enumerate(dict.fromkeys([*usual, *Settings.model_fields])):
-        fields[name]["position"] = position
 
 
 def _run_name() -> str:

@@ -48,18 +48,19 @@ def holding(folder, job):
     return FileLock(folder / f"reports/.work/{job}.lock")
 
 
-class TestOneSchedule:
-    @pytest.fixture(scope="class")
-    def schedule(self, tmp_path_factory, home, hook):
-        folder = tmp_path_factory.mktemp("project")
-        write(cars(), folder / "cars.csv")
-        (folder / "downslope.toml").write_text(JOBS.format(hook=hook[0], next_month=datetime.now().month % 12 + 1))
-        with Family(PREFECT_HOME=home, TZ="Asia/Tokyo", DOWNSLOPE_CACHE=str(folder / "cache")) as family:
-            running = Schedule(family, folder)
-            yield running
-            running.stop(signal.SIGINT)
-            assert not family.members()
+@pytest.fixture(scope="class")
+def schedule(tmp_path_factory, home, hook):
+    folder = tmp_path_factory.mktemp("project")
+    write(cars(), folder / "cars.csv")
+    (folder / "downslope.toml").write_text(JOBS.format(hook=hook[0], next_month=datetime.now().month % 12 + 1))
+    with Family(PREFECT_HOME=home, TZ="Asia/Tokyo", DOWNSLOPE_CACHE=str(folder / "cache")) as family:
+        running = Schedule(family, folder)
+        yield running
+        running.stop(signal.SIGINT)
+        assert not family.members()
 
+
+class TestOneSchedule:
     def test_it_announces_its_jobs_and_guards_its_ui(self, schedule):
         assert "Error in broken" in schedule.log and schedule.secret not in schedule.log
         assert schedule.deployment("yearly")["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
