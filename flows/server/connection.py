@@ -52,11 +52,11 @@ def connected(server: Server | None = None) -> Iterator[Server | None]:
         yield None
         return
     server = server or own_server()
-    if isinstance(server, EmbeddedServer):
-        server.await_ready()
     bypass_proxy(server.origin)
     settings = {getattr(prefect_settings, name): value for name, value in server.client_settings.items()}
     with prefect_settings.temporary_settings(settings):
+        if isinstance(server, EmbeddedServer):
+            server.await_ready()
         yield server
 
 

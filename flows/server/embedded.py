@@ -26,6 +26,7 @@ _RESTART_PAUSE_SECONDS = 0.5
 # A server that lasts for one command only records it. These would cost time, and be stopped before they acted.
 _RECORDING_ONLY = {
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
     "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
     "PREFECT_SERVER_EVENTS_STREAM_OUT_ENABLED": "false",
@@ -58,6 +59,7 @@ class Server:
             "PREFECT_API_URL": f"{self.origin}/api",
             "PREFECT_API_AUTH_STRING": self.secret,
             "PREFECT_CLIENT_MAX_RETRIES": str(self.client_retries),
+            "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
         }
 
     def is_listening(self) -> bool:

@@ -8,7 +8,6 @@ from downslope.errors import DownslopeError, InputError
 from downslope.runs.folder import MODEL_FILE, Record
 from downslope.runs.identity import find_folder
 from downslope.runs.notices import notify
-from downslope.runs.publishing import record_scoring
 from downslope.runs.result import ScoringOutcome
 from downslope.wording import count
 
@@ -25,7 +24,7 @@ def score(settings: Settings, progress: Progress = _silent) -> ScoringOutcome:
     try:
         if not (settings.score and settings.output):
             raise InputError("There is nothing to score. Give --score and --output.")
-        model = folder.model_in_service()
+        model = folder.current_model()
         if model is None:
             raise InputError(f"The job {folder.name} has no current model in {folder.path}. Run it first.")
         progress("Scoring", None)
@@ -53,7 +52,7 @@ def with_scoring(
     """
 
     def attempt() -> ScoringOutcome | None:
-        if not settings.output or find_folder(settings).model_in_service() is None:
+        if not settings.output or find_folder(settings).current_model() is None:
             return None
         try:
             return score(settings, progress)
@@ -68,7 +67,6 @@ def with_scoring(
             error.add_note(outcome.message)
         raise
     if outcome := attempt():
-        record_scoring(settings, result["run"], outcome)
         result["scoring"] = outcome.model_dump(mode="json")
     return result
 
