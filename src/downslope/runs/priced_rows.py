@@ -7,7 +7,7 @@ from downslope.prediction.model import Model
 from downslope.prediction.new_rows import Predictor, joined, needed_names
 from downslope.scanning.workers import threads
 from downslope.sources.files import scratch_folder
-from downslope.sources.output import write_table
+from downslope.sources.output import Input, write_table
 from downslope.sources.source import open_source
 
 
@@ -20,5 +20,5 @@ def write_priced_rows(model: Model, job: Settings, model_file: Path) -> int:
         predictor = Predictor(model, source, reading)
         no_rows = source.sample_table().slice(0, 0)
         tables = workers.map(lambda batch: joined(*predictor.priced(batch)), ((each,) for each in predictor.batches()))
-        inputs = [source, job.source, model_file]
+        inputs: list[Input] = [source, job.source, model_file]
         return write_table(job.output, tables, joined(no_rows, predictor.outputs(no_rows)), inputs)

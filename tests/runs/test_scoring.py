@@ -1,0 +1,90 @@
+import contextlib
+import sqlite3
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from processes import webhook
+from tables import cars, ols, write
+
+from downslope.config.settings import Settings
+from downslope.errors import InputError
+from downslope.runs.scoring import score, with_scoring
+
+LISTINGS = cars(5, seed=9).drop(columns="price")
+
+
+def job(**settings):
+    return Settings(**{"source": "cars.csv", "score": "listings.csv", "output": "priced.csv"} | settings)
+
+
+def assert_priced(priced, training):
+    expected = ols(training).predict(LISTINGS.assign(const=1.0)[["const", "km", "age"]])
+    assert list(priced.prediction) == pytest.approx(list(expected))
+
+
+def read_workbook(path):
+    return pd.read_excel(path, engine="calamine")
+
+
+def read_table(path):
+    with contextlib.closing(sqlite3.connect(path.partition("#")[0])) as database:
+        return pd.read_sql("select * from priced", database)
+
+
+@pytest.fixture
+def trained(run):
+    write(LISTINGS, "listings.csv")
+    return run(write(cars()), "--form", "plain").result
+
+
+@pytest.mark.parametrize(
+    ("output", "read"),
+    [("p.csv", pd.read_csv), ("p.parquet", pd.read_parquet), ("p.xlsx", read_workbook), ("p.db#priced", read_table)],
+)
+def test_rows_are_priced_by_the_current_model(trained, output, read):
+    outcome = score(job(output=output))
+    assert (outcome.rows, outcome.run) == (5, trained["run"])
+    assert_priced(read(output), cars())
+
+
+def test_a_day_with_no_listings_empties_the_output(trained):
+    score(job())
+    write(LISTINGS[:0], "listings.csv")
+    assert score(job()).rows == 0
+    assert pd.read_csv("priced.csv").empty
+
+
+def test_scoring_goes_on_when_training_raises(trained):
+    def train():
+        raise InputError("There is no file.")
+
+    with pytest.raises(InputError, match="Priced 5 rows"):
+        with_scoring(job(), train)
+    assert_priced(pd.read_csv("priced.csv"), cars())
+
+
+def test_a_job_with_no_model_scores_nothing():
+    write(LISTINGS, "listings.csv")
+    assert with_scoring(job(), lambda: {"failure": "Too few rows."}) == {"failure": "Too few rows."}
+    with pytest.raises(InputError, match="no current model"):
+        score(job())
+    assert not Path("priced.csv").exists()
+
+
+def test_a_failure_is_announced_and_leaves_the_output(trained):
+    score(job())
+    write(LISTINGS.drop(columns="km"), "listings.csv")
+    with webhook() as (host, notices):
+        result = with_scoring(job(notify=[f"json://{host}/hook"]), lambda: trained)
+    assert '"km"' in result["scoring"]["failure"]
+    assert [notice["message"] for notice in notices] == [result["scoring"]["failure"]]
+    assert_priced(pd.read_csv("priced.csv"), cars())
+
+
+@pytest.mark.parametrize("output", ["cars.csv", "listings.csv"])
+def test_the_output_never_replaces_an_input(trained, output):
+    before = Path(output).read_bytes()
+    with pytest.raises(InputError, match="input"):
+        score(job(output=output))
+    assert Path(output).read_bytes() == before
