@@ -114,6 +114,8 @@ class Form(FrozenModel):
     fallbacks: tuple[Fallback, ...] = ()
     spread: Spread | None = None  # None where there were too few rows to tell
     trend: Trend | None = None
+    # Each column's mean share of the fitted value over the training rows. A pair is halved between its columns.
+    centres: dict[str, float] = Field(default_factory=dict)
 
     @property
     def columns(self) -> list[str]:

@@ -1,1 +1,1 @@
-"""Scale: one pass over the rows gives moments per fold, and confirms or corrects the plan."""
+"""Scan: one pass over the rows gives the moments of each fold, and the counts that confirm or correct the schema."""

@@ -30,10 +30,10 @@ class Splitter:
             return [(tuple(range(test)), test) for test in range(1, len(self.edges) + 1)]
         return [(tuple(fold for fold in range(FOLDS) if fold != test), test) for test in range(FOLDS)]
 
-    def folds(self, plan: Schema, values: Values, hashes: Hashes) -> FoldIds:
-        if self.edges and plan.group:
-            return np.searchsorted(self.edges, numbers(values, plan.group.name), "right").astype(np.uint8)
-        hashes = _group_hashes(plan, values) if plan.group else hashes
+    def folds(self, schema: Schema, values: Values, hashes: Hashes) -> FoldIds:
+        if self.edges and schema.group:
+            return np.searchsorted(self.edges, numbers(values, schema.group.name), "right").astype(np.uint8)
+        hashes = _group_hashes(schema, values) if schema.group else hashes
         folds = ((hashes >> _HALF) * np.uint64(FOLDS) >> _HALF).astype(np.uint8)
         if self.dealt:
             dealt = np.array(self.dealt, np.uint64)
@@ -42,20 +42,20 @@ class Splitter:
         return folds
 
 
-def _group_hashes(plan: Schema, values: Values) -> Hashes:
-    assert plan.group
-    return column_hashes(values[plan.group.name])
+def _group_hashes(schema: Schema, values: Values) -> Hashes:
+    assert schema.group
+    return column_hashes(values[schema.group.name])
 
 
-def make_splitter(plan: Schema, values: Values, complete: bool) -> Splitter:
+def make_splitter(schema: Schema, values: Values, complete: bool) -> Splitter:
     """From sample rows; `complete` says that they are all the rows."""
-    group, rows = plan.group, len(numbers(values, plan.target.name))
+    group, rows = schema.group, len(numbers(values, schema.target.name))
     if isinstance(group, Number) and group.date_order:
         dates = np.sort(numbers(values, group.name))
         edges = sorted(set(dates[np.arange(1, FOLDS) * rows // FOLDS].tolist()) - {dates[0]})
         splitter, kinds = Splitter(edges=tuple(edges or np.unique(dates)[1:2].tolist())), len(np.unique(dates))
     else:
-        hashes = np.unique(_group_hashes(plan, values) if group else row_hashes(plan, values))
+        hashes = np.unique(_group_hashes(schema, values) if group else row_hashes(schema, values))
         kinds = len(hashes)
         # A sample has met every distinct value only if they are far fewer than its rows.
         splitter = Splitter(

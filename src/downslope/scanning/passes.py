@@ -1,59 +1,62 @@
-"""One pass over a source: every file's tally, from the cache or from its partitions."""
+"""One pass over a source: every file's counts and moments, from the cache or from its partitions."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from downslope.scanning.cache import Cache
-from downslope.scanning.scan import Scan, ScanStats, scan_piece
+from downslope.scanning.scan import Scan, ScanStats, scan_partition
 from downslope.scanning.workers import Workers
-from downslope.sources.source import Partition, Source
+from downslope.sources.source import Source
 
 Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
 class Pass:
-    tally: ScanStats
-    cached_files: int = 0
+    """The whole source's counts and moments, and how many of its files were not read again for them."""
+
+    stats: ScanStats
+    cached_files: int
 
 
-def scan_pieces(
-    source: Source,
-    partitions: tuple[Partition, ...],
-    scan: Scan,
-    workers: Workers | None = None,
-    cache: Cache | None = None,
-    progress: Progress = lambda share: None,
-) -> Pass:
-    by_file = {file: list(own) for file, own in itertools.groupby(partitions, lambda partition: partition.file)}
-    expected = {file for file in by_file if cache and cache.holds(source.files[file])}
-    seen = scan.cleaning.new_seen()
+def scan_source(source: Source, scan: Scan, workers: Workers, cache: Cache | None, progress: Progress) -> Pass:
+    """Merges the files in order, while the workers scan ahead."""
+    by_file = {file: list(own) for file, own in itertools.groupby(source.partitions, lambda partition: partition.file)}
+    in_cache = {file for file in by_file if cache and cache.holds(source.files[file])}
+    seen, finished = scan.cleaning.new_seen(), itertools.count(1)
+    to_read = sum(len(own) for file, own in by_file.items() if file not in in_cache)
 
     def scanned(files: list[int]) -> Iterator[ScanStats]:
         calls = ((partition, place, scan, seen) for file in files for place, partition in enumerate(by_file[file]))
-        return workers.map(scan_piece, calls) if workers and not seen else itertools.starmap(scan_piece, calls)
+        # Which of two equal rows is the duplicate depends on their order.
+        for stats in itertools.starmap(scan_partition, calls) if seen else workers.map(scan_partition, calls):
+            progress(min(next(finished) / max(to_read, 1), 1.0))
+            yield stats
 
-    fresh = scanned([file for file in by_file if file not in expected])
-    total, cached, done = ScanStats(scan.cleaning.new_counts()), 0, 0
+    ahead = scanned([file for file in by_file if file not in in_cache])
+    total, cached_files = ScanStats(scan.cleaning.new_counts()), 0
     with np.errstate(over="ignore", invalid="ignore"):
-        for file, own in by_file.items():
-            tally = cache.get(source.files[file], scan.cleaning.rate) if cache and file in expected else None
-            cached += tally is not None
-            if tally is None:
-                tally = ScanStats(scan.cleaning.new_counts())
-                for i, part in enumerate(itertools.islice(scanned([file]) if file in expected else fresh, len(own)), 1):
-                    tally.counts.extend(part.counts)
-                    tally.add_folds(part.folds)
-                    progress((done + i) / len(partitions))
-                tally.counts.close_file()
-                if cache and (stored := source.files[file].stored):
-                    stored.check_unchanged()
-                    cache.put(source.files[file], tally)
-            done += len(own)
-            total.counts.add_file(tally.counts, file)
-            total.add_folds(tally.folds)
+        for file, partitions in by_file.items():
+            stats = cache.get(source.files[file], scan.cleaning.rate) if cache and file in in_cache else None
+            if stats is None:
+                stats = _of_file(scan, scanned([file]) if file in in_cache else itertools.islice(ahead, len(partitions)))
+                if cache:
+                    cache.put(source.files[file], stats)
+            else:
+                cached_files += 1
+            total.counts.add_file(stats.counts, file)
+            total.add_folds(stats.folds)
     total.counts.finish()
-    return Pass(total, cached)
+    return Pass(total, cached_files)
+
+
+def _of_file(scan: Scan, parts: Iterable[ScanStats]) -> ScanStats:
+    stats = ScanStats(scan.cleaning.new_counts())
+    for part in parts:
+        stats.counts.extend(part.counts)
+        stats.add_folds(part.folds)
+    stats.counts.close_file()
+    return stats
