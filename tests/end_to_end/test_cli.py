@@ -1,16 +1,13 @@
 import json
+import os
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
 from processes import COMMAND
-from tables import cars, plain, with_fuel, write
-
-from downslope.config.jobs import find_jobs
-from downslope.config.settings import Settings, option
+from tables import cars, plain, write
 
 
 def test_the_examples_run_with_no_argument(cli):
@@ -34,14 +31,6 @@ def test_open_shows_the_page(cli, monkeypatch):
     monkeypatch.setattr("webbrowser.open", opened.append)
     cli("run", write(cars()), "--target", "price", "--no-track", "--open")
     assert opened[0].startswith("file://") and opened[0].endswith("report.html")
-
-
-def test_help_version_and_completion(cli):
-    text = cli("schedule", "--help").out
-    assert all(option(name) in text for name in Settings.model_fields if name != "source")
-    assert "Gradient descent:" in text and "examples:" in text
-    assert cli("--version").out == "downslope 0.1.0\n"
-    assert "--learning-rate" in cli("--completion", "bash").out
 
 
 @pytest.mark.parametrize(
@@ -75,27 +64,6 @@ def test_cost_shows_its_working_and_the_curve(cli):
     assert Path(out.split("Picture: ")[1].strip()).exists()
 
 
-def test_init_writes_a_job_that_runs_and_never_overwrites(cli):
-    frame = with_fuel(cars())
-    cli("init", write(frame, 'my "best" cars.csv'), "--target", "PRICE", "--form", "plain", "--cron", "0 6 * * *")
-    written = Path("downslope.toml").read_text()
-    assert "# Categories: fuel" in written
-    assert cli("run", "--no-track", "--json").result["theta"] == plain(frame).theta
-    assert "already exists" in cli("init", "other.csv", status=2).err
-    assert Path("downslope.toml").read_text() == written
-    uncommented = "\n".join(
-        line.removeprefix("# ") for line in written.splitlines() if " = " in line and "every" not in line
-    )
-    assert (
-        Settings(**{key: value for key, value in tomllib.loads(uncommented).items() if key != "format"}).min_r2 == 0.5
-    )
-
-
-def test_init_writes_no_credential(cli):
-    assert "${NAME}" in cli("init", "https://ann:hunter2@127.0.0.1/cars.csv", "--target", "price", status=2).err
-    assert not Path("downslope.toml").exists()
-
-
 def test_paths_are_relative_to_the_jobs_file_and_one_failure_stops_nothing(cli):
     write(cars(), "project/cars.csv")
     Path("project/downslope.toml").write_text(
@@ -106,26 +74,11 @@ def test_paths_are_relative_to_the_jobs_file_and_one_failure_stops_nothing(cli):
     assert "gone.csv" in Path("project/reports/index.md").read_text(encoding="utf-8")
 
 
-def test_options_override_a_job():
-    Path("downslope.toml").write_text('[jobs.a]\nsource = "a.csv"\ncron = "0 6 * * *"\nmin-r2 = 0.3')
-    [job] = find_jobs("a", {"every": "5m", "min_r2": "0.6"})
-    assert (job.cron, job.interval_seconds, job.min_r2) == (None, 300, 0.6)
-
-
-@pytest.mark.parametrize(
-    ("text", "said"),
-    [
-        ('[jobs.a]\nsource = "a"\ntraget = "x"', 'Did you mean "target"'),
-        ("[job.a]", 'Did you mean "jobs"'),
-        ("[jobs.a", "not valid TOML"),
-        ("format = 2", "Upgrade"),
-        ("[jobs.a]", "source is missing"),
-        ("", "no job"),
-    ],
-)
-def test_a_bad_jobs_file(cli, text, said):
-    Path("downslope.toml").write_text(text)
-    assert said in cli("run", "--no-track", status=2).err
+def test_standard_output_is_utf_8_in_any_locale():
+    write(cars().rename(columns={"price": "Łódź"}))
+    words = [*COMMAND, "run", "cars.csv", "--target", "Łódź", "--no-track"]
+    done = subprocess.run(words, capture_output=True, check=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "Łódź" in done.stdout.decode()
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
+Progress = Callable[[str, float | None], None]  # what is going on, and what share of it is done
+
 _QUIET_SECONDS = 15  # between lines in a log
 
 
 @contextlib.contextmanager
-def showing_progress() -> Iterator[Callable[[str, float | None], None]]:
+def showing_progress() -> Iterator[Progress]:
+    """Gives a function to call with each activity and its share done: a spinner on a terminal, rare lines in a log."""
     if not sys.stderr.isatty():
         last = time.monotonic()
 

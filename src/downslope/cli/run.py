@@ -2,72 +2,61 @@
 
 import contextlib
 import json
-import shutil
-import sys
-import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from downslope.cli import tell_failure
-from downslope.cli.progress import showing_progress
+from downslope.cli.progress import Progress, showing_progress
+from downslope.cli.summary import summary
 from downslope.config.jobs import find_jobs
-from downslope.errors import TrainingError
-from downslope.wording import count, printable
+from downslope.config.settings import Settings
+from downslope.errors import InputError, TrainingError
+from downslope.runs.result import RunResult
 
-_SHOWN_FINDINGS = 3
+Runner = Callable[[Settings, Progress], dict[str, Any]]  # runs a job, and returns its result.json
 
 
 def main(options: dict[str, Any]) -> int:
+    """Runs each job, whatever became of the one before, and returns the first failure's status."""
     untracked, as_json, browse = (options.pop(flag, False) for flag in ("no_track", "json", "open"))
     jobs = find_jobs(options.pop("source"), options)
-    statuses = [0]
+    statuses = []
     with _runner(untracked) as run:
         for job in jobs:
             name = str(job.name) if len(jobs) > 1 else ""
             try:
                 with showing_progress() as progress:
-                    result = run(job, progress)
+                    result = RunResult.model_validate(run(job, progress))
             except Exception as error:
                 statuses.append(tell_failure(error, name))
                 continue
-            print(json.dumps(result) if as_json else _summary(result), flush=True)
+            print(json.dumps(result.as_dict()) if as_json else summary(result), flush=True)
             if browse:
-                import webbrowser
+                _open_in_browser(Path(result.report).with_suffix(".html"))
+            if result.failure:
+                statuses.append(tell_failure(TrainingError(f"{result.failure} The model was not published."), name))
+            if result.scoring and result.scoring.failure:
+                statuses.append(tell_failure(InputError(result.scoring.failure), name))
+    return statuses[0] if statuses else 0
 
-                webbrowser.open(Path(result["report"]).with_suffix(".html").resolve().as_uri())
-            if result["failure"]:
-                statuses.append(tell_failure(TrainingError(f"{result['failure']} The model was not published."), name))
-    return next(filter(None, statuses), 0)
 
-
-def _runner(untracked: bool) -> contextlib.AbstractContextManager[Callable[..., dict[str, Any]]]:
+def _runner(untracked: bool) -> contextlib.AbstractContextManager[Runner]:
     if untracked:
-        from downslope.pipeline import run_untracked
-
-        return contextlib.nullcontext(run_untracked)
+        return contextlib.nullcontext(_run_untracked)
     from downslope.flows.tracking import tracking
 
     return tracking()
 
 
-def _summary(result: dict[str, Any]) -> str:
-    training, rows = result["training"], result["rows"]
-    arrival = "reached the minimum in" if training["converged"] else "stopped short after"
-    findings = [
-        finding["message"] for finding in result["findings"] if finding["message"] not in (result["failure"] or "")
-    ]
-    lines = [
-        result["verdict"],
-        f"{rows['used']:,} of {count(rows['read'], 'row')} used; {count(len(result['theta']), 'term')}; "
-        f"descent {arrival} {count(training['iterations'], 'iteration')}.",
-        *(f"! {message}" for message in findings[:_SHOWN_FINDINGS]),
-        *[f"! The report has {count(len(findings) - _SHOWN_FINDINGS, 'more finding')}."]
-        * (len(findings) > _SHOWN_FINDINGS),
-    ]
-    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else 10_000
-    wrapped = [
-        textwrap.fill(printable(line), width, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
-        for line in lines
-    ]
-    return "\n".join([result["name"], *wrapped, f"  Report: {result['report']}"])
+def _run_untracked(settings: Settings, progress: Progress) -> dict[str, Any]:
+    from downslope.pipeline import run_untracked
+    from downslope.runs.scoring import with_scoring
+
+    return with_scoring(settings, lambda: run_untracked(settings, progress), progress)
+
+
+def _open_in_browser(page: Path) -> None:
+    import webbrowser
+
+    webbrowser.open(page.resolve().as_uri())

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from downslope.config.addresses import conceal
+from downslope.config.addresses import conceal, conceal_whole
 from downslope.errors import suggestion
 
 MAX_ITERATIONS = 5_000_000
@@ -231,7 +231,7 @@ class ScoringSettings(SettingsGroup):
 class RunSettings(SettingsGroup):
     """Where a job runs, what it keeps, and who hears of a failure."""
 
-    name: str | None = Field(None, description="the job's name (default: the file's stem)")
+    name: str | None = Field(None, description="the job's name (default: the file's stem, or the table's name)")
     reports: str = Field("reports", description="where reports go")
     keep: int | None = Field(None, ge=1, description="delete all but this many runs (default: keep all)")
     dask: str | None = Field(None, description="scan on the Dask cluster at this address, or 'local'")
@@ -243,7 +243,7 @@ class RunSettings(SettingsGroup):
     @field_validator("notify")
     @classmethod
     def _concealed(cls, addresses: list[str]) -> list[str]:
-        return [conceal(address) for address in addresses]
+        return [conceal_whole(address) for address in addresses]
 
     @field_validator("name")
     @classmethod

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import ValidationError, model_validator
 
+from downslope.config.addresses import scrubbed
 from downslope.config.groups import (
     CHOICES,
     MAX_ITERATIONS,
@@ -157,5 +158,5 @@ def make_settings(values: Mapping[str, Any], place: str = "") -> Settings:
             message = f'"{key}" is not a setting.{suggestion(key, Settings.model_fields)}'
         else:
             subject = f"{key if place else option(key)}: " if key else ""
-            message = subject + fault["msg"].removeprefix("Value error, ")
+            message = subject + scrubbed(fault["msg"].removeprefix("Value error, "))
         raise InputError(f"{place}: {message}" if place else message) from None

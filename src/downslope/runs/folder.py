@@ -1,6 +1,7 @@
 """A job's folder under reports/: its runs, its current model, and adding a run whole or not at all."""
 
 import contextlib
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -152,6 +153,10 @@ class JobFolder:
         """A run's own model, if it can be read."""
         return _read_model(self.path / run / MODEL_FILE) if is_run(run) else None
 
+    def model_in_service(self) -> "Model | None":
+        """The current model; or, where model.json is damaged, its copy in the run that it came from."""
+        return self.current_model() or next(filter(None, map(self.model, self._runs_once_current())), None)
+
     def next_run(self) -> str:
         """The time in UTC; but later than the last run, even if the clock was set back."""
         now = datetime.now(UTC)
@@ -201,9 +206,13 @@ class JobFolder:
         return None
 
     def _runs_once_current(self) -> Iterator[str]:
-        if (status := self.status()) and status.current:
-            yield status.current
-        yield from (result.run for result in self.results() if result.published)
+        """The best guess at the current run first."""
+        status = self.status()
+        last_current = self.result(status.current) if status else None
+        published = (result for result in self.results() if result.published)
+        for result in itertools.chain([last_current], published):
+            if result and self.continues(result):
+                yield result.run
 
     def prune(self, keep: int) -> None:
         """Takes away all but the last so many runs, and the current model's."""

@@ -54,10 +54,9 @@ def failed_gates(
     unfinished = [finding for finding in findings if finding.code == "not-converged" and settings.iterations is None]
     reasons = list(_below_thresholds(fit, settings))
     if current and not settings.accept and not _other_question(fit, settings, current):
-        worsened = _worsened(fit, settings, current)
-        broken = None if trial(fit, settings, current) else _broken_input(fit, findings, settings, current)
-        if against_current := " ".join(filter(None, [worsened, broken])):
-            reasons.append((against_current, *_ACCEPT))
+        reasons += _worsened(fit, settings, current)
+        if not _held_short(fit, settings, current) and (sign := _broken_input(fit, findings, settings, current)):
+            reasons.append((sign, *_ACCEPT))
     return [*unfinished, *(Finding("gate", reason) for reason in reasons)]
 
 
@@ -110,14 +109,11 @@ def _below_thresholds(fit: FitSummary, settings: GateSettings) -> Iterator[Messa
         yield f"Only {count(fit.rows.used, 'row')} could be used, below ", Remedy("min_rows", settings.min_rows), "."
 
 
-def _worsened(fit: FitSummary, settings: GateSettings, current: Baseline) -> str | None:
+def _worsened(fit: FitSummary, settings: GateSettings, current: Baseline) -> Iterator[Message]:
     before, after = current.scores.mae, fit.validation.mae
-    if settings.max_worsening is None or not before or not after or after <= before * (1 + settings.max_worsening):
-        return None
-    return (
-        f"The typical error rose by {percent(after / before - 1)}, from {figure(before)} to {figure(after)}, "
-        f"beyond the {percent(settings.max_worsening)} that is allowed."
-    )
+    if settings.max_worsening is not None and before and after and after > before * (1 + settings.max_worsening):
+        rise = f"The typical error rose by {percent(after / before - 1)}, from {figure(before)} to {figure(after)}"
+        yield f"{rise}, beyond ", Remedy("max_worsening", settings.max_worsening), ".", *_ACCEPT
 
 
 def _broken_input(fit: FitSummary, findings: Sequence[Finding], settings: Settings, current: Baseline) -> str | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from downslope.config.addresses import file_name, is_url
+from downslope.config.addresses import file_name, identity, is_url, scheme_of
 from downslope.config.jobs import is_example
 from downslope.config.settings import Settings
 from downslope.runs.folder import EXAMPLE, STATUS_FILE, JobFolder, lock_of, locked
@@ -20,7 +20,7 @@ from downslope.sources.files import writing
 _LONGEST_NAME = 60
 _WILDCARD = re.compile(r"[*?\[]")
 _ENDINGS = re.compile(r"(\.[A-Za-z]\w{0,6})?(\.(gz|bz2|xz|zst|lz4|zip))?$")
-_CONDITION = re.compile(r"(?P<column>.*?)(?P<operator>!=|==?|[<>])(?P<value>.*)", re.S)
+_CONDITION = re.compile(r"(?P<column>.*?)(?P<operator>!=|<>|==?|[<>])(?P<value>.*)", re.S)
 
 
 def default_name(source: str) -> str:
@@ -36,11 +36,11 @@ def default_name(source: str) -> str:
 
 
 def job_name(settings: Settings) -> str:
-    """The job's own name, or else the source's with the values that `where` picks, such as sales-North."""
+    """The job's own name, or else the source's with the values that `where` picks, such as sales-north."""
     if settings.name:
         return settings.name
     conditions = filter(None, map(_CONDITION.fullmatch, settings.where))
-    values = [found["value"].strip() for found in conditions if found["operator"] in ("=", "==")]
+    values = [found["value"].strip().casefold() for found in conditions if found["operator"] in ("=", "==")]
     return _as_folder_name("-".join([default_name(settings.source), *values]))
 
 
@@ -48,7 +48,7 @@ def segment(where: Iterable[str]) -> list[str]:
     """The part of `where` that makes another job. A bound's value does not, so that a window of dates can move on."""
     parts = set()
     for found in filter(None, map(_CONDITION.fullmatch, where)):
-        operator = found["operator"].replace("==", "=")
+        operator = found["operator"].replace("==", "=").replace("<>", "!=")
         value = "" if operator in ("<", ">") else found["value"].strip()
         parts.add(f"{found['column'].strip()}{operator}{value}".casefold())
     return sorted(parts)
@@ -56,6 +56,11 @@ def segment(where: Iterable[str]) -> list[str]:
 
 def _as_folder_name(text: str) -> str:
     return re.sub(r"[^\w .+-]+", "-", text)[:_LONGEST_NAME].strip("-+. ") or "table"
+
+
+def _as_path(source: str) -> str:
+    """sqlite:///shop.db#sales is the same source as shop.db#sales."""
+    return source.partition("://")[2].removeprefix("/") if scheme_of(source) == "sqlite" else source
 
 
 def _absolute(path: str) -> str:
@@ -67,9 +72,10 @@ def source_ids(settings: Settings) -> tuple[str, ...]:
     """Digests of the source. It is the same if it is where it was, or has moved along with its reports."""
     if is_example(settings.source) and not settings.where:
         return (EXAMPLE,)
-    forms = [settings.source]
-    if not is_url(settings.source):
-        forms = [_absolute(settings.source), os.path.realpath(Path(settings.source).expanduser())]
+    source = _as_path(settings.source)
+    forms = [identity(source)]
+    if not is_url(source):
+        forms = [_absolute(source), os.path.realpath(Path(source).expanduser())]
         reports = os.path.realpath(Path(settings.reports).expanduser())
         with contextlib.suppress(ValueError):  # on another drive
             forms += [os.path.relpath(form, reports) for form in forms]

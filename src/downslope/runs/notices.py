@@ -3,10 +3,14 @@
 import logging
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from downslope.config.addresses import reveal
+from downslope.config.addresses import as_typed, reveal
 from downslope.config.settings import RunSettings
 from downslope.errors import InputError
+
+if TYPE_CHECKING:
+    import apprise
 
 
 def notify(settings: RunSettings, job: str, reason: str, report: str | Path | None = None) -> None:
@@ -26,21 +30,25 @@ def notify(settings: RunSettings, job: str, reason: str, report: str | Path | No
 def check_addresses(settings: RunSettings) -> None:
     """Refuses an address that no notice could reach, so that a slip shows before the night that it matters."""
     for number, address in enumerate(settings.notify, 1):
-        if "${" in address:  # the variable need be set only where the job runs
+        if "${" in as_typed(address):  # the variable need be set only where the job runs
             continue
-        import apprise
-
-        if not apprise.Apprise().add(reveal(address)):
+        if not _service(reveal(address)):
             raise InputError(f"Address {number} of --notify is not one that Apprise knows, such as json://host/hook.")
+
+
+def _service(address: str) -> "apprise.Apprise":
+    """Apprise, holding the address if it can parse it, and otherwise empty."""
+    import apprise
+
+    logging.getLogger("apprise").disabled = True  # its messages quote addresses, and Prefect would store them
+    return apprise.Apprise(address)
 
 
 def _send(address: str, title: str, body: str) -> str | None:
     """Returns what went wrong, if anything did."""
     import apprise
 
-    logging.getLogger("apprise").propagate = False  # its messages quote addresses, and Prefect would store them
-    services = apprise.Apprise()
-    if not services.add(address):
+    if not (service := _service(address)):
         return "It is not an address that Apprise knows, such as json://host/hook."
-    sent = services.notify(body, title, apprise.NotifyType.FAILURE, body_format=apprise.NotifyFormat.TEXT)
+    sent = service.notify(body, title, apprise.NotifyType.FAILURE, body_format=apprise.NotifyFormat.TEXT)
     return None if sent else "The service could not be reached, or refused it."

@@ -49,7 +49,7 @@ def judge_run(
 ) -> RunOutcome:
     """Names the run, compares it with the current model, and applies the gates. Writes nothing."""
     earlier = _earlier_result(folder, current)
-    baseline = _baseline(current, earlier) if current else None
+    baseline = _baseline(folder, current, earlier)
     failures, kept = failed_gates(fit, findings, settings, baseline), trial(fit, settings, baseline)
     check = None
     if current and sample and same_name(current.target, fit.target):
@@ -80,18 +80,29 @@ def judge_run(
 
 def _earlier_result(folder: JobFolder, current: "Model | None") -> RunResult | None:
     """The current model's run, so that a change is news until it is published. Failing that, the nearest to it."""
-    if current and (own := folder.result(current.run)):
+    own = folder.result(current.run if current else folder.current_run())
+    if own and folder.continues(own):
         return own
     published = (result for result in folder.results() if result.published)
     nearest = next(published, None) or next(folder.results(), None)
     return nearest if nearest and folder.continues(nearest) else None
 
 
-def _baseline(current: "Model", earlier: RunResult | None) -> Baseline:
-    """A model copied in from elsewhere has no run here, so the job's last export stands in for its data."""
-    baseline = Baseline(current.target, current.settings, _scores(current, earlier))
-    if earlier is None or not same_name(earlier.target, current.target):
-        return baseline
+def _baseline(folder: JobFolder, current: "Model | None", earlier: RunResult | None) -> Baseline | None:
+    """A model that this version cannot read is still protected, by its run's result.
+
+    One that was copied in from elsewhere has no run here, so the job's last export stands in for its data.
+    """
+    if current:
+        baseline = Baseline(current.target, current.settings, _scores(current, earlier))
+    elif earlier and earlier.published and (folder.path / MODEL_FILE).exists():
+        baseline = Baseline(earlier.target, earlier.settings, earlier.validation)
+    else:
+        return None
+    was_current = earlier and (earlier.published or earlier.run == folder.current_run())
+    if not (earlier and was_current and same_name(earlier.target, baseline.target)):
+        seen = read_seen_rows(folder.path / str(folder.current_run()))
+        return replace(baseline, rows=len(seen.hashes) if seen else None)  # it had at least these
     return replace(
         baseline, rows=earlier.rows.used, target_summary=target_summary(earlier), leaks=earlier.found("leak")
     )

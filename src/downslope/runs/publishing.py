@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from downslope.config.settings import Settings
 from downslope.errors import DownslopeError, InputError, TrainingError
 from downslope.runs.folder import MODEL_FILE, RESULT_FILE, JobFolder, locked
-from downslope.runs.identity import claim_folder, job_name
+from downslope.runs.identity import claim_folder, find_folder, job_name
 from downslope.runs.notices import notify
-from downslope.runs.result import RunResult
+from downslope.runs.result import RunResult, ScoringOutcome
 
 if TYPE_CHECKING:
     from downslope.runs.outcome import RunOutcome
@@ -67,13 +67,23 @@ def publish_run(
     return result
 
 
-def use_run(folder: JobFolder, run: str, waiting: Callable[[], None] = lambda: None) -> None:
-    """Makes an earlier run's model the current one."""
+def use_run(folder: JobFolder, run: str, waiting: Callable[[], None] = lambda: None) -> str | None:
+    """Makes an earlier run's model the current one, and returns the run whose model it replaces."""
     with locked(folder.reports, folder.name, waiting):
         if folder.model(run) is None:
             raise InputError(f"{folder.path / run / MODEL_FILE} cannot be read, so the current model stays.")
+        before = folder.current_run()
         folder.make_current(run)
         refresh_indexes(folder)
+    return before
+
+
+def record_scoring(settings: Settings, run: str, scoring: ScoringOutcome) -> None:
+    """Adds what came of scoring to a run's result.json. The rows are already priced, so a fault here fails nothing."""
+    folder = find_folder(settings)
+    if result := folder.result(run):
+        with contextlib.suppress(InputError):
+            folder.write(f"{run}/{RESULT_FILE}", result.replace(scoring=scoring).to_json())
 
 
 def refresh_indexes(folder: JobFolder) -> None:
