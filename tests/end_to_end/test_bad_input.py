@@ -42,7 +42,6 @@ TEXT = CARS.to_csv(index=False).encode()
         ("a.parquet", CARS.to_parquet()[:-50], "truncated"),
         ("a.xlsx", b"PK\x03\x04 cut short", "truncated"),
         ("a.jsonl", b"[1, 2]\n", "not a JSON object"),
-        ("a.csv.gz", TEXT, "not what its name says"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

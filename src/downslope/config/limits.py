@@ -1,10 +1,11 @@
-"""The largest input that is taken. Past these, the input is refused; docs/data.md lists them."""
+"""The largest input that is taken. Past these, the input is refused; docs/sources.md lists them."""
 
 COLUMNS = 5_000
 TERMS = 2_000
 LINE_BYTES = 4 * 2**20
 WORKBOOK_BYTES = 2**30  # unpacked
 WORKBOOK_CELLS = 50_000_000
+JSON_OBJECT_BYTES = 128 * 2**20  # a file that is one object is read into memory whole
 MODEL_BYTES = 256 * 2**20
 MAGNITUDE = 1e100  # squares of larger numbers, or of numbers below its inverse, would leave the range of a double
 LISTED_ROWS = 1_000_000  # further dropped rows are counted but not listed

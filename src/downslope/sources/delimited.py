@@ -1,4 +1,4 @@
-"""Reads separated text in byte ranges, each parsed by Arrow on its own thread."""
+"""Reads separated text in byte ranges, each parsed by Arrow on its own thread, a block of bytes at a time."""
 
 import io
 from collections.abc import Callable, Collection, Iterator
@@ -7,42 +7,44 @@ from typing import IO
 
 from downslope.config import limits
 from downslope.errors import InputError
-from downslope.sources.dialect import Dialect, detect_encoding, sniff, too_long, undecodable
+from downslope.sources.dialect import Dialect, check_line_lengths, detect_encoding, sniff, too_long, undecodable
 from downslope.sources.partition import Batch, OpenOptions, Request, SplitRow, TableMetadata, sampled_partitions
 from downslope.sources.storage import FileRef
-from downslope.sources.text_block import BlockParser, StrayQuote
+from downslope.sources.text_block import BlockParser, LongRow, StrayQuote
 
 BLOCK_BYTES = 6 * 2**20
+_NARROW_COLUMNS = 512  # up to twice this many, more columns get larger blocks, as each has a fixed cost in a block
+_MOST_BLOCKS_IN_A_RANGE = 16
+_USUAL_COMPRESSION = 4
+_LONGEST_LAST_BLOCK = 1.25  # in blocks
 
 
 def open_table(file: FileRef, options: OpenOptions) -> TableMetadata:
+    """Reads the first lines, and cuts the file into ranges if a line break always ends a row."""
     dialect = sniff(file, options.settings, options.hints)
     names = dialect.header.names
     if dialect.splittable:
-        step = min(
-            max(file.size // (2 * sampled_partitions(len(names))), _block_bytes(names)), 16 * _block_bytes(names)
-        )
+        block = _block_bytes(names)
+        step = min(max(file.size // (2 * sampled_partitions(len(names))), block), _MOST_BLOCKS_IN_A_RANGE * block)
         ranges = tuple(TextRange(file, dialect, start, start + step) for start in range(0, file.size, step))
     else:
         ranges = (TextRange(file, dialect, 0, None),)
-    rows = int(file.size * (4 if file.codec else 1) / dialect.line_bytes)
-    headed = dialect.header.row is not None
+    unpacked_size = file.size * _USUAL_COMPRESSION if file.codec else file.size
     return TableMetadata(
         names,
         ranges,
-        rows,
-        headed,
-        dialect.lines_above,
-        dialect.separator,
+        rows=int(unpacked_size / dialect.line_bytes),
+        headed=dialect.header.row is not None,
+        lines_above=dialect.lines_above,
+        separator=dialect.separator,
+        mark=dialect.mark,
         units=dialect.header.units,
         guesses=dialect.guesses,
-        mark=dialect.mark,
     )
 
 
 def _block_bytes(names: Collection[str]) -> int:
-    """Wide tables get larger blocks, as each column of a block has a fixed cost."""
-    return max(BLOCK_BYTES, min(len(names), 1024) * BLOCK_BYTES // 512)
+    return BLOCK_BYTES * min(max(len(names), _NARROW_COLUMNS), 2 * _NARROW_COLUMNS) // _NARROW_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -55,31 +57,36 @@ class TextRange:
     end: int | None
 
     def batches(self, request: Request) -> Iterator[Batch]:
+        """One batch for each block. A row that a block leaves open is carried over to the next."""
         size = _block_bytes(self.dialect.header.names)
         if request.rows:
             size = min(size, int(request.rows * self.dialect.line_bytes) + 1024)
-        parser, pending = BlockParser(self.dialect, request.plain), b""
+        parser, open_row = BlockParser(self.dialect, request.plain), b""
         line = 0 if self.start else self.dialect.lines_above
         with self.file.open() as stream:
-            read = self._range_reader(stream) if self.end is not None else self._stream_reader(stream)
-            chunk = read(size)
-            while chunk:
-                data, chunk = pending + parser.regular(self._as_utf8(chunk)), read(size)
-                if not chunk and not data.endswith(b"\n"):
-                    data += b"\n"
-                cut = parser.end_of_rows(data)
-                data, pending = data[:cut], data[cut:]
-                if pending and (not chunk or len(pending) > limits.LINE_BYTES):
-                    raise self._stray_quote(line + data.count(b"\n") + 1)
-                if data:
-                    try:
-                        block = parser.parse(
-                            data, line, not chunk and (self.end is None or stream.tell() >= self.file.size)
-                        )
-                    except StrayQuote as stray:
-                        raise self._stray_quote(stray.line) from None
-                    line = block.last_line
-                    yield block
+            read = self._stream_reader(stream) if self.end is None else self._range_reader(stream, self.end)
+            following = read(size)
+            while following:
+                check_line_lengths(following, self.file.label)
+                block, following = self._as_utf8(following), read(size)
+                if not following and not block.endswith(b"\n"):
+                    block += b"\n"
+                rows, open_row = parser.whole_rows(open_row, block)
+                if open_row and (not following or len(open_row) > limits.LINE_BYTES):
+                    raise self._stray_quote(line + rows.count(b"\n") + 1)
+                if rows:
+                    closes = not following and (self.end is None or stream.tell() >= self.file.size)
+                    batch = self._parsed(parser, rows, line, closes)
+                    line = batch.last_line
+                    yield batch
+
+    def _parsed(self, parser: BlockParser, rows: bytes, line: int, closes: bool) -> Batch:
+        try:
+            return parser.parse(rows, line, closes)
+        except StrayQuote as stray:
+            raise self._stray_quote(stray.line) from None
+        except LongRow:
+            raise (too_long(self.file.label) if self.end is None else SplitRow()) from None
 
     def _stray_quote(self, line: int) -> Exception:
         """A range cannot tell a stray quote from having started inside a quoted cell, and knows no line numbers."""
@@ -92,23 +99,22 @@ class TextRange:
 
     def _rest_of_line(self, stream: IO[bytes]) -> bytes:
         # Remote files take no size in readline().
-        rest = stream.readline(limits.LINE_BYTES + 1) if isinstance(stream, io.BufferedReader) else stream.readline()
-        if len(rest) > limits.LINE_BYTES:
-            raise too_long(self.file.label)
+        rest = stream.readline(limits.LINE_BYTES + 2) if isinstance(stream, io.BufferedReader) else stream.readline()
+        check_line_lengths(rest, self.file.label)
         return rest
 
-    def _range_reader(self, stream: IO[bytes]) -> Callable[[int], bytes]:
+    def _range_reader(self, stream: IO[bytes], end: int) -> Callable[[int], bytes]:
         stream.seek(self.start)
         for _ in range(1 if self.start else self.dialect.lines_above):
             self._rest_of_line(stream)
 
         def read(size: int) -> bytes:
-            left = (self.end or 0) - stream.tell()
-            if left < 0:
+            start = stream.tell()
+            left = min(end, self.file.size) - start
+            if left < 0 or start >= self.file.size:
                 return b""
             # A short remainder joins this block, so that a totals row is never left in a block of its own.
-            start = stream.tell()
-            stream.seek(start + (left if left < 1.25 * size else size))
+            stream.seek(start + (left if left < _LONGEST_LAST_BLOCK * size else size))
             length = stream.tell() + len(self._rest_of_line(stream)) - start
             stream.seek(start)
             return stream.read(length)
@@ -117,15 +123,14 @@ class TextRange:
 
     def _stream_reader(self, stream: IO[bytes]) -> Callable[[int], bytes]:
         # Latin-1 hands every byte back as it was, which leaves only line ends and UTF-16 to the text layer.
-        text = io.TextIOWrapper(stream, self.dialect.encoding if self._wide_encoding else "latin-1")
+        encoding = self.dialect.encoding if self._wide_encoding else "latin-1"
+        text = io.TextIOWrapper(stream, encoding, newline=None if self.dialect.bare_returns else "\n")
         for _ in range(self.dialect.lines_above):
             text.readline()
 
         def read(size: int) -> bytes:
-            chunk, rest = text.read(size), text.readline(limits.LINE_BYTES + 1)
-            if len(rest) > limits.LINE_BYTES:
-                raise too_long(self.file.label)
-            return (chunk + rest).encode("utf-8" if self._wide_encoding else "latin-1")
+            lines = text.read(size) + text.readline(limits.LINE_BYTES + 2)
+            return lines.replace("\r\n", "\n").encode("utf-8" if self._wide_encoding else "latin-1")
 
         return read
 
@@ -134,10 +139,10 @@ class TextRange:
         return (self.dialect.encoding or "").startswith(("utf-16", "utf-32"))
 
     def _as_utf8(self, data: bytes) -> bytes:
-        if not (self._wide_encoding or data.isascii()):
-            encoding = self.dialect.encoding or detect_encoding(data)
-            try:
-                data = data.decode(encoding or "utf-8").encode()
-            except UnicodeError:
-                raise undecodable(self.file.label, encoding) from None
-        return data
+        if self._wide_encoding or data.isascii():
+            return data
+        encoding = self.dialect.encoding or detect_encoding(data)
+        try:
+            return data.decode(encoding or "utf-8").encode()
+        except UnicodeError:
+            raise undecodable(self.file.label, encoding) from None

@@ -11,28 +11,39 @@ from dataclasses import dataclass
 from downslope.config import limits
 from downslope.config.settings import ReadingSettings
 from downslope.errors import InputError
-from downslope.sources.header import HEAD_ROWS, Header, check_width, filled, find_header, is_figure, named, usual_width
+from downslope.sources.header import HEAD_ROWS, Header, find_header
+from downslope.sources.names import check_width
 from downslope.sources.partition import Guess
+from downslope.sources.separator import SEPARATORS, choose_separator, split_lines
 from downslope.sources.storage import FileRef
 from downslope.sources.unify import proven_mark
+from downslope.wording import count
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "gb18030", "cp932", "cp949")
-# In order of preference: a comma may be a decimal mark and a space part of a name, but a tab is seldom either.
-_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-_ALIGNED = re.compile(r"\d\.? {2,}-?\d")
-csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE_BYTES))
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le"),
+    *("cp1252", "cp1250", "iso8859-2", "cp1251", "gb18030", "cp932", "cp949"),
+)
+_HEAD_LINES = 60  # at least, where the file has them
+_HEAD_CHARACTERS = 300_000  # wide tables get fewer than HEAD_ROWS rows, so that about this much is looked at
+_SPARE_ROWS = 20
+_LINES_PER_ROW = 5  # allowed for, in rows with quoted line breaks
+_BARE_RETURN = re.compile(r"\r(?!\r*(?:\n|\Z))")
+csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.LINE_BYTES))
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """How one text file is written."""
+
     encoding: str | None  # None while only ASCII has been seen
     separator: str
     header: Header
     lines_above: int  # before the first data row
     padded: bool  # whether spaces stand between a separator and a quote
-    line_bytes: float
+    bare_returns: bool  # whether "\r" alone ends a line, as on old Macs
+    line_bytes: float  # on average
     splittable: bool  # whether every "\n" byte ends a row
-    mark: str | None
+    mark: str | None  # the decimal mark that the first rows prove
     guesses: tuple[Guess, ...]
 
 
@@ -42,9 +53,10 @@ def detect_encoding(data: bytes) -> str | None:
         return None
     import chardet
 
-    cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\n]", data) if not cell.isascii())
-    telling = data if b"\0" in data else b" ".join(dict.fromkeys(map(_without_digits, cells)))
-    return codecs.lookup(chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"] or "utf-8").name
+    if b"\0" not in data:
+        cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\n]", data) if not cell.isascii())
+        data = b" ".join(dict.fromkeys(map(_without_digits, cells)))
+    return codecs.lookup(chardet.detect(data, include_encodings=_ENCODINGS)["encoding"] or "utf-8").name
 
 
 def _without_digits(cell: bytes) -> bytes:
@@ -53,6 +65,7 @@ def _without_digits(cell: bytes) -> bytes:
 
 
 def undecodable(file: str, encoding: str | None) -> InputError:
+    """The error for bytes that are not text in the encoding."""
     return InputError(
         f"{file} is not {encoding or 'plain'} text throughout. If it is a table and not a binary file, "
         "name its encoding with --encoding, or save it as UTF-8."
@@ -60,57 +73,54 @@ def undecodable(file: str, encoding: str | None) -> InputError:
 
 
 def too_long(file: str) -> InputError:
+    """The error for a row past the limit."""
     return InputError(
         f"{file} has a row longer than the limit of {limits.LINE_BYTES // 2**20} MB. "
         "Look for a quote that is never closed, or for missing line breaks."
     )
 
 
+def check_line_lengths(data: bytes, file: str) -> None:
+    """Refuses a line past the limit. Any such line covers a multiple of the limit, so only those are measured."""
+    for place in range(0, len(data), limits.LINE_BYTES):
+        start, end = data.rfind(b"\n", 0, place) + 1, data.find(b"\n", place)
+        if (len(data) if end < 0 else end) - start > limits.LINE_BYTES:
+            raise too_long(file)
+
+
 def sniff(file: FileRef, settings: ReadingSettings, hints: Collection[str]) -> Dialect:
+    """The dialect that the file's first lines show, where the settings do not give it."""
     head, complete = _head(file)
-    encoding = settings.encoding or detect_encoding(head)
-    try:
-        text = codecs.getincrementaldecoder(encoding or "utf-8")().decode(head, final=complete).lstrip("\ufeff")
-    except UnicodeError:
-        raise undecodable(file.label, encoding) from None
-    if re.search(r"[\x00-\x08]", text):
-        raise InputError(f"{file.label} is a binary file, not a table. Give CSV, Excel, Parquet or JSON Lines.")
-    if re.match(r"\s*<(!doctype|html|\?xml)", text, re.I):
-        raise InputError(f"{file.label} is a web page or XML, not a table. Save or export it as CSV.")
-    lines = list(itertools.islice(io.StringIO(text, newline=None), 5 * HEAD_ROWS + (settings.header_line or 0)))
+    encoding = settings.encoding or detect_encoding(head if complete or b"\0" in head else head.rpartition(b"\n")[0])
+    text = _decoded(head, encoding, complete, file.label)
+    bare_returns = _BARE_RETURN.search(text) is not None
+    if not bare_returns:
+        text = text.replace("\r", "")  # Python on Windows often ends lines with "\r\r\n"
+    skipped = settings.header_line or 0
+    lines = list(itertools.islice(io.StringIO(text, newline=None), _LINES_PER_ROW * HEAD_ROWS + skipped))
     if not complete and len(lines) > 1:
         lines.pop()
-    if max(map(len, lines), default=0) > limits.LINE_BYTES:
-        raise too_long(file.label)
-    if lines and '"' not in lines[-1]:  # before any line is split
-        check_width(
-            1 + max(min(line.count(sign) for line in lines[-3:]) for sign in settings.separator or ",;\t|"), file.label
-        )
-    declared = re.fullmatch(r'"?sep=(.)"?\1*\s*', lines[0], re.I) if lines else None
-    if declared:
-        lines[0] = "\n"
-    separator = settings.separator or (declared[1] if declared else _separator(lines, hints))
-    most = HEAD_ROWS * 20 // max(20, len(lines[-1]) // 50 if lines else 0) + 20 + (settings.header_line or 0)
-    grid, starts = _grid(lines, separator, most)
+    _check_size(lines, settings.separator, file.label)
+    separator = settings.separator
+    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\1*\s*', lines[0], re.I)):  # Excel's own way to say it
+        lines[0], separator = "\n", separator or declared[1]
+    rows = min(HEAD_ROWS, _HEAD_CHARACTERS // len(lines[-1]) if lines else 0) + _SPARE_ROWS + skipped
+    separator = separator or choose_separator(lines, hints)
+    grid, starts = split_lines(lines, separator, rows)
     given = None if settings.header_line is None else sum(start < settings.header_line for start in starts) - 1
     header = find_header(grid, hints, file.label, given, spaced=separator == " ")
-    place = f"The header is line {starts[header.row] + 1}" if header.row is not None else "There is no header"
-    guesses = [
-        (f"Cells are separated by {_SEPARATORS.get(separator, repr(separator))}", "--separator"),
-        (place + (", with a row of units under it" if header.units else ""), "--header-line"),
-    ]
-    if encoding:
-        guesses.append((f"The text is {encoding}", "--encoding"))
+    one_line_to_a_row = starts[-1] == len(grid)
     return Dialect(
         encoding=encoding,
         separator=separator,
         header=header,
         lines_above=starts[header.first_data_row],
-        padded=separator != " " and f'{separator} "' in text and '""' not in text,
-        line_bytes=len(head) / max(head.count(b"\n"), head.count(b"\r"), 1),
-        splittable=file.seekable and b"\0" not in head and b"\n" in head and starts[-1] == len(grid),
+        padded=separator != " " and f'{separator} "' in text and '""' not in text and '\\"' not in text,
+        bare_returns=bare_returns,
+        line_bytes=len(head) / max(head.count(b"\n"), head.count(b"\r") if bare_returns else 1),
+        splittable=file.seekable and one_line_to_a_row and not bare_returns and b"\0" not in head,
         mark=proven_mark(grid[header.first_data_row :]),
-        guesses=tuple(Guess(*guess) for guess in guesses),
+        guesses=_guesses(encoding, separator, header, starts),
     )
 
 
@@ -118,49 +128,48 @@ def _head(file: FileRef) -> tuple[bytes, bool]:
     """Enough bytes for some dozens of lines, and whether that is the whole file."""
     head = b""
     with file.open() as stream:
-        while max(head.count(b"\n"), head.count(b"\r")) < 60 and len(head) <= 2 * limits.LINE_BYTES:
+        while max(head.count(b"\n"), head.count(b"\r")) < _HEAD_LINES and len(head) <= 2 * limits.LINE_BYTES:
             if not (more := stream.read(max(2**16, len(head)))):
                 return head, True
             head += more
         return head, not stream.read(1)
 
 
-def _grid(lines: list[str], separator: str, most: int) -> tuple[list[list[str]], list[int]]:
-    """The first rows, and the number of lines before each of them and after the last."""
-    if separator == " ":
-        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    grid, starts = [], [0]
-    for row in itertools.islice(reader, most):
-        grid.append(row)
-        starts.append(reader.line_num)
-    return grid, starts
+def _decoded(head: bytes, encoding: str | None, complete: bool, file: str) -> str:
+    binary = InputError(f"{file} is a binary file, not a table. Give CSV, Excel, Parquet or JSON.")
+    try:
+        text = codecs.getincrementaldecoder(encoding or "utf-8")().decode(head, final=complete).lstrip("\ufeff")
+    except UnicodeError:
+        raise undecodable(file, encoding) from None
+    if re.search(r"[\x00-\x08]", text):
+        raise binary
+    if re.match(r"\s*<(!doctype|html|\?xml|table)", text, re.I):
+        raise InputError(f"{file} is a web page or XML, not a table. Save or export it as CSV.")
+    if text.startswith("version https://git-lfs"):
+        raise InputError(f"{file} is a Git LFS pointer, not the table itself. Fetch that with: git lfs pull")
+    return text
 
 
-def _separator(lines: list[str], hints: Collection[str]) -> str:
-    """The separator under which the rows make a table, with the columns that the user named in its header."""
+def _check_size(lines: list[str], separator: str | None, file: str) -> None:
+    """Refuses long and wide lines before any is split."""
+    if max(map(len, lines), default=0) > limits.LINE_BYTES:
+        raise too_long(file)
+    if lines and '"' not in lines[-1]:
+        for sign in separator or ",;\t|":
+            check_width(1 + min(line.count(sign) for line in lines[-3:]), file)
 
-    remarks = max(sum(1 for _ in itertools.takewhile(lambda line: line.startswith("#"), lines)) - 1, 0)
-    lines = lines[remarks:]
 
-    def merit(separator: str) -> tuple[bool, bool, bool, float]:
-        rows = [row for row in _grid(lines[:80], separator, 80)[0] if filled(row)]
-        width = usual_width(rows)
-        even = [row for row in rows if len(row) == width]
-        share = len(even) / len(rows) if width > 1 and not _ALIGNED.search("\0".join(even[-1])) else 0
-        if separator == " " and not (even and any(map(is_figure, even[-1]))):
-            share = 0
-        heads = [
-            row
-            for row in rows
-            if named(row, hints) and not (len(row) == 2 and row[0][:1].isdigit() and len(rows[0]) == 1)
-        ]
-        titled = any(abs(len(row) - width) <= (len(row) > 1) for row in heads)
-        return titled and share > 0.3, titled, share > 0.7 or bool(share and heads), share if share <= 0.7 else 1
-
-    head = "".join(lines[:80])
-    merits = {
-        separator: merit(separator) for separator in _SEPARATORS if separator in head.replace("\t\t", "\t ") + ","
-    }
-    best = max(merits, key=lambda separator: merits[separator])
-    return best if merits[best][-1] or "," in head else ","
+def _guesses(encoding: str | None, separator: str, header: Header, starts: list[int]) -> tuple[Guess, ...]:
+    if header.row is None:
+        layout, title = "There is no header", starts[header.first_data_row]
+    else:
+        layout, title = f"The header is line {starts[header.row] + 1}", starts[header.row]
+    if header.units:
+        layout += ", with a row of units under it"
+    if title:
+        layout += f"; {count(title, 'line')} at the top, skipped as a title"
+    return (
+        Guess(f"Cells are separated by {SEPARATORS.get(separator, repr(separator))}", "--separator"),
+        Guess(layout, "--header-line"),
+        *([Guess(f"The text is {encoding}", "--encoding")] if encoding else []),
+    )

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from downslope.arrays import as_unambiguous_text, flat, is_moment, is_number
 from downslope.errors import InputError
-from downslope.sources.header import unique_names
+from downslope.sources.names import unique_names
 from downslope.sources.partition import Batch, InMemoryPartition, TableMetadata
 
 BLOCK_ROWS = 65_536  # in one batch

@@ -1,204 +1,179 @@
-"""Finds the table in a grid of cells, for text files and workbooks alike."""
+"""Finds the header in a grid of cells, for text files and workbooks alike."""
 
-import functools
+import itertools
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from downslope.cleaning.values.units import is_known, unit_key
-from downslope.config import limits
 from downslope.errors import InputError
+from downslope.sources.grid import (
+    Grid,
+    Row,
+    cells_at,
+    filled,
+    filled_width,
+    first_data_row,
+    is_blank,
+    is_missing,
+    is_word,
+    looks_numeric,
+    numeric_columns,
+    usual_width,
+)
+from downslope.sources.names import hinted, is_unnamed, name_key, unique_names
 
-Grid = Sequence[Sequence[str]]
-HEAD_ROWS = 300
+__all__ = ["HEAD_ROWS", "Header", "find_header", "is_figure", "is_unnamed", "name_key"]
+is_figure = looks_numeric
 
-_FIGURE = re.compile(r"(?:[^\w]|Rs|R\$|USD|EUR|GBP|INR|CHF){0,4}\d")
-_GAP = re.compile(r"|[?.-]|n/?a|nan|null|none", re.I)
-_UNIT = re.compile(r"[(\[].{1,24}[)\]]|[^\d\s]{1,7}[23]?(?: \w{1,3})?|[^\d\s]{1,3} ?'?1?,?000s?|'?000 [^\d\s]{1,7}")
+HEAD_ROWS = 300  # among which the header is looked for
+_TITLE_ROWS = 30  # the same, in a table without numbers
+_ROWS_OF_TYPICAL_FILL = 40
+# So many rows on end above the header are data, and no title: if they are shaped as the table's are, and if not.
+_ALIKE_ROWS_ABOVE, _UNLIKE_ROWS_ABOVE = 3, 20
+_UNIT = re.compile(r"[(\[].{1,24}[)\]]|[^\d\s]{1,7}[23]?(?: \w{1,3})?")
+# Units that start as numbers do, but that no number is written as: $000, '000 t, $1,000s and 1/min.
+_NUMERIC_UNIT = re.compile(r"[^\d\s]{0,3} ?'?(?:000s?|1,?000s)(?: [^\d\s]{1,7})?|1/\D+")
 
 
 @dataclass(frozen=True)
 class Header:
+    """A table's columns, and where its rows begin."""
+
     names: tuple[str, ...]
     row: int | None  # the header's place in the grid
     first_data_row: int
-    units: dict[str, str]
     named: int  # further columns exist only because rows end in a separator
     fewest: int  # a row may end after this many cells, where the file leaves its trailing blanks off
-
-
-@functools.lru_cache(maxsize=2**14)
-def name_key(name: str) -> str:
-    """Column names match whatever their letter case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def is_unnamed(name: str) -> bool:
-    return re.fullmatch(r"column_\d+|unnamed: [\d.]+|\.\.\.\d+|__index_level_\d+__", name, re.I) is not None
-
-
-def check_width(columns: int, file: str) -> None:
-    if columns > limits.COLUMNS:
-        raise InputError(
-            f"{file} has {columns:,} columns, and the limit is {limits.COLUMNS:,}. Export fewer, or check --separator."
-        )
-
-
-def unique_names(cells: Sequence[str], file: str) -> tuple[str, ...]:
-    """A blank name becomes column_N, and a repeat of a name gains _2, _3 and so on."""
-    check_width(len(cells), file)
-    stems = [" ".join(cell.replace("\ufeff", "").split()) or f"column_{i}" for i, cell in enumerate(cells, 1)]
-    written, repeats = set(map(name_key, stems)), Counter[str]()
-    names = []
-    for stem in stems:
-        key = name_key(stem)
-        repeats[key] += 1
-        while repeats[key] > 1 and f"{key}_{repeats[key]}" in written:
-            repeats[key] += 1
-        names.append(stem if repeats[key] == 1 else f"{stem}_{repeats[key]}")
-    return tuple(names)
-
-
-def filled(row: Sequence[str]) -> int:
-    return sum(1 for cell in row if cell.strip())
-
-
-def named(row: Sequence[str], hints: Collection[str]) -> int:
-    """How many of the hinted column names stand in the row."""
-    return (
-        len({name_key(cell.lstrip("# ") or cell) for cell in row}.union(map(name_key, row)) & set(hints))
-        if hints
-        else 0
-    )
-
-
-def is_figure(cell: str) -> bool:
-    return _FIGURE.match(cell) is not None
-
-
-def usual_width(grid: Grid) -> int:
-    """The commonest number of cells. Rows with figures speak first, as titles and notes have few; ties go wider."""
-    rows = [row for row in grid if filled(row)]
-    tabular = [row for row in rows if len(row) > 1 and any(map(is_figure, row))]
-    widths = Counter(map(len, tabular if 3 * len(tabular) > len(rows) else rows))
-    return max(widths, key=lambda width: (widths[width], width), default=0)
+    units: dict[str, str] = field(default_factory=dict)
 
 
 def find_header(
     grid: Grid, hints: Collection[str], file: str, given: int | None = None, spaced: bool = False
 ) -> Header:
-    """Names the columns. `hints` are names that the user gave; `given` is the header's row, or -1 for none."""
-    if not any(map(filled, grid)):
+    """Names the columns.
+
+    `hints` are the keys of names that the user gave. `given` is the header's row, or -1 for none. `spaced` says that
+    spaces separate the cells, as when R or pandas prints a table.
+    """
+    if all(map(is_blank, grid)):
         raise InputError(f"{file} is empty. Give a table with at least two rows.")
     if given is not None and given >= len(grid):
         raise InputError(f"{file} has no such line among its first {len(grid):,}. Check --header-line.")
-    figures = _figure_columns(grid)
-    start = _first_data_row(grid, figures)
-    if given is None:
-        row = _hinted_row(grid, hints, start)
-        row = _row_above(grid, start, figures) if row is None else row
-        if row is None and len(grid[0]) > 2 and list(grid[0]) == list(map(str, range(len(grid[0])))):
-            row = 0  # pandas numbers the columns that have no names
-    else:
-        row = given if given >= 0 else None
+    if given is not None and given < 0:
+        return _without_header(grid, 0, file)
+    numeric = numeric_columns(grid)
+    if given is not None:
+        return _with_header(grid, given, numeric, file, spaced)
+    start = first_data_row(grid, numeric)
+    row = _header_row(grid, hints, start, numeric)
     if row is None:
-        start = 0 if given is not None else _top_of_table(grid, start)
-        width = usual_width(grid[start:])
-        count = max(
-            (
-                place + 1
-                for cells in grid[start:]
-                if len(cells) == width
-                for place, cell in enumerate(cells)
-                if cell.strip()
-            ),
-            default=width,
-        )
-        return Header(unique_names([""] * width, file), None, start, {}, count, count)
+        return _without_header(grid, _top_of_table(grid, start), file)
+    _check_no_rows_above(grid, row, numeric, file)
+    return _with_header(grid, row, numeric, file, spaced)
+
+
+def _without_header(grid: Grid, start: int, file: str) -> Header:
+    width = usual_width(grid[start:])
+    named = max((filled_width(row) for row in grid[start:] if len(row) == width), default=0) or width
+    return Header(unique_names([""] * width, file), None, start, named, named)
+
+
+def _with_header(grid: Grid, row: int, numeric: Sequence[int], file: str, spaced: bool) -> Header:
     body = grid[row + 1 :]
-    cells = _fitted(list(grid[row]), body, file, spaced)
-    names, count = (
-        unique_names(cells, file),
-        max((place + 1 for place, cell in enumerate(cells) if cell.strip()), default=len(cells)),
-    )
-    fewest = min(count, usual_width(body)) if any(len(cells) == count for cells in body) else count
-    if len(body) > 1 and _holds_units(body[0], figures, grid[row]):
+    width = usual_width(body)
+    cells = _fitted(list(grid[row]), body, width, file, spaced)
+    names = unique_names(cells, file)
+    named = fewest = filled_width(cells) or len(cells)
+    if any(len(data) == named for data in body):
+        fewest = min(named, width)
+    if len(body) > 1 and _holds_units(body[0], numeric, grid[row]):
         units = {name: cell.strip("()[] ") for name, cell in zip(names, body[0], strict=False) if cell.strip(" -")}
-        return Header(names, row, row + 2, units, count, fewest)
-    return Header(names, row, row + 1, {}, count, fewest)
+        return Header(names, row, row + 2, named, fewest, units)
+    return Header(names, row, row + 1, named, fewest)
 
 
-def _figure_columns(grid: Grid) -> list[int]:
-    width = usual_width(grid)
-    rows = [row for row in grid if len(row) == width and filled(row)]
-    rows = rows[len(rows) // 3 :][:40]
-    columns = ([row[i] for row in rows if not _GAP.fullmatch(row[i].strip())] for i in range(width))
-    return [i for i, cells in enumerate(columns) if 2 * sum(map(is_figure, cells)) > len(cells)]
-
-
-def _first_data_row(grid: Grid, figures: list[int]) -> int:
-    """The first row of the longest run with figures where the table has them. Export details make only short runs."""
-    best, start, length = (0, 0), 0, 0
-    for place, row in enumerate(grid):
-        cells = [row[i].strip() for i in figures if i < len(row)]
-        count = sum(map(is_figure, cells))
-        words = sum(not _GAP.fullmatch(cell) for cell in cells) - count
-        if 2 * count >= len(figures) and count > words:
-            start, length = (start if length else place), length + 1
-            best = max(best, (length, -start))
-            if length >= 12:
-                break
-        elif words:
-            length = 0
-    return -best[1]
+def _header_row(grid: Grid, hints: Collection[str], start: int, numeric: Sequence[int]) -> int | None:
+    row = _hinted_row(grid, hints, start)
+    if row is None:
+        row = _row_of_words(grid, start, numeric)
+    if row is None and len(grid[0]) > 2 and list(grid[0]) == list(map(str, range(len(grid[0])))):
+        return 0  # pandas numbers the columns that have no names
+    return row
 
 
 def _hinted_row(grid: Grid, hints: Collection[str], start: int) -> int | None:
-    """Export details may mention a column too, so among equals the row nearest above the data wins."""
-    scores = [
-        (count, filled(row), place < start, -abs(start - place), place)
-        for place, row in enumerate(grid)
-        if (count := named(row, hints))
-    ]
-    if not scores:
+    """The row with most of the user's names. Export details may mention a column too, so among equals the fullest
+    wins, and then the nearest above the data."""
+    counts = {place: count for place, row in enumerate(grid) if (count := hinted(row, hints))}
+    if not counts:
         return None
-    _, cells, *_, place = max(scores)
-    typical = sorted(filled(row) for row in grid[place:][:40] if filled(row))
-    first = next(first for first, row in enumerate(grid) if row == grid[place])
-    return first if 2 * cells >= typical[len(typical) // 2] else None
+    best = max(counts, key=lambda place: (counts[place], filled(grid[place]), place < start, -abs(start - place), place))
+    below = grid[best:][:_ROWS_OF_TYPICAL_FILL]
+    if 2 * filled(grid[best]) < max(map(len, below)):
+        fills = sorted(filter(None, map(filled, below)))
+        if 2 * filled(grid[best]) < fills[len(fills) // 2]:
+            return None
+    return next(place for place in counts if grid[place] == grid[best])  # a header may be repeated
 
 
-def _row_above(grid: Grid, start: int, figures: list[int]) -> int | None:
-    """The fullest row of words that leads the data. In a table with no figures, that is the first full row."""
-    if not figures:
-        return max(range(min(len(grid), 30)), key=lambda place: (filled(grid[place]), -place))
-    candidates = []
-    for place, row in enumerate(grid[:start]):
-        cells = [row[i].strip() for i in figures if i < len(row)]
-        words = sum(not is_figure(cell) and not _GAP.fullmatch(cell) for cell in cells)
-        if 2 * words >= len(figures) and 2 * filled(row) > filled(grid[start]):
-            candidates.append((filled(row), words, -place))
-    return -max(candidates)[2] if candidates else None
+def _row_of_words(grid: Grid, start: int, numeric: Sequence[int]) -> int | None:
+    """The fullest row above the data that has words where the data has numbers. Among equals, the first."""
+    if not numeric:
+        return max(range(min(len(grid), _TITLE_ROWS)), key=lambda place: filled(grid[place]))
+    words = [sum(map(is_word, cells_at(row, numeric))) for row in grid[:start]]
+    candidates = [
+        place
+        for place in range(start)
+        if 2 * words[place] >= len(numeric) and 2 * filled(grid[place]) > filled(grid[start])
+    ]
+    return max(candidates, key=lambda place: (filled(grid[place]), words[place]), default=None)
 
 
 def _top_of_table(grid: Grid, start: int) -> int:
-    """With no header, only a title is skipped: any row of the table's width with a figure in it is data."""
+    """With no header, only a title is skipped: any row of the table's width with a number in it is data."""
     width = len(grid[start])
-    return next((i for i, row in enumerate(grid[:start]) if len(row) == width and any(map(is_figure, row))), start)
+    data = (place for place, row in enumerate(grid[:start]) if len(row) == width and any(map(looks_numeric, row)))
+    return next(data, start)
 
 
-def _holds_units(row: Sequence[str], figures: list[int], header: Sequence[str]) -> bool:
-    cells = [row[i].strip() for i in figures if i < len(row) and not _GAP.fullmatch(row[i].strip())]
-    repeat = [name_key(cell) for cell in row] == [name_key(cell) for cell in header]
-    real = any(cell[0] in "([" or is_known(unit_key(cell)) for cell in cells)
-    return real and not repeat and all(map(_UNIT.fullmatch, cells))
+def _check_no_rows_above(grid: Grid, header: int, numeric: Sequence[int], file: str) -> None:
+    """What stands above the header is skipped as a title, so it must not be a table."""
+
+    def shape(row: Row) -> tuple[int, ...]:
+        remark = bool(row) and row[0].startswith("#")
+        return () if remark else tuple(place for place, cell in enumerate(row) if looks_numeric(cell))
+
+    above = [row for row in grid[:header] if not is_blank(row)]
+    # A name and a value on each line are export details, unless there are very many.
+    tabular = [row for row in above if shape(row) not in ((), (1,)) or filled(row) > 2]
+    alike = [row for row in tabular if filled_width(row) == filled_width(grid[header]) and shape(row) == tuple(numeric)]
+    longest = max((len(list(run)) for columns, run in itertools.groupby(above, shape) if columns), default=0)
+    if (numeric and len(alike) >= _ALIKE_ROWS_ABOVE) or longest >= _UNLIKE_ROWS_ABOVE:
+        raise InputError(
+            f"{file} has rows of data above the header in its row {header + 1}, so it may hold two tables. "
+            f"Give each its own file, or give --header-line {header + 1} to skip all that is above."
+        )
 
 
-def _fitted(cells: list[str], body: Grid, file: str, spaced: bool) -> list[str]:
+def _holds_units(row: Row, numeric: Sequence[int], header: Row) -> bool:
+    """Whether a row has units where the data has numbers. "(150)" is a negative number, and "($000)" a unit."""
+    cells = [cell for cell in cells_at(row, numeric) if not is_missing(cell)]
+    if not all(map(_is_like_a_unit, cells)) or list(map(name_key, row)) == list(map(name_key, header)):
+        return False
+    return any(cell[0] in "([" or is_known(unit_key(cell)) for cell in cells)
+
+
+def _is_like_a_unit(cell: str) -> bool:
+    inside = cell.strip("()[] ")
+    if _NUMERIC_UNIT.fullmatch(inside):
+        return True
+    return _UNIT.fullmatch(cell) is not None and not looks_numeric(inside)
+
+
+def _fitted(cells: list[str], body: Grid, width: int, file: str, spaced: bool) -> list[str]:
     """The header's cells, made as many as the data rows have."""
-    width = usual_width(body) or len(cells)
+    width = width or len(cells)
     if cells[:1] == ["#"] and len(cells) > width:  # NumPy writes its header as a remark
         del cells[0]
     elif cells and cells[0].startswith("# ") and not re.match("# of ", cells[0], re.I):
@@ -206,7 +181,7 @@ def _fitted(cells: list[str], body: Grid, file: str, spaced: bool) -> list[str]:
     while len(cells) > width and not cells[-1].strip():
         cells.pop()
     rows = [row for row in body if len(row) == width]
-    if len(cells) >= width or not any(filled(row[len(cells) :]) for row in rows):
+    if len(cells) >= width or all(is_blank(row[len(cells) :]) for row in rows):
         return cells + [""] * (width - len(cells))
     labels = [row[0].strip() for row in rows]
     numbered = labels[:3] in (["0", "1", "2"], ["1", "2", "3"])

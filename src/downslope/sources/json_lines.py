@@ -1,6 +1,5 @@
-"""Reads JSON Lines: one object for each row. The keys of a nested object become columns such as engine.size."""
+"""Reads JSON, one object for each row. The keys of a nested object become columns such as engine.size."""
 
-import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,88 +12,90 @@ import pyarrow.json as arrow_json
 from downslope.config import limits
 from downslope.errors import InputError
 from downslope.sources.delimited import BLOCK_BYTES
-from downslope.sources.dialect import too_long
-from downslope.sources.frames import from_values, tidy
-from downslope.sources.header import name_key, unique_names
+from downslope.sources.dialect import check_line_lengths
+from downslope.sources.frames import from_values, tidy_table
+from downslope.sources.json_documents import as_json_lines, json_text
+from downslope.sources.names import name_key, unique_names
 from downslope.sources.partition import Batch, OpenOptions, Request, TableMetadata
 from downslope.sources.storage import FileRef
 
 
 def open_table(file: FileRef, options: OpenOptions) -> TableMetadata:
     """Any line may bring a new key, so the whole file is read for its column names."""
+    reader = JsonLines(as_json_lines(file, options.scratch))
     names: dict[str, str] = {}
     rows = 0
-    for block in _blocks(file):
-        rows += len(block.table)
-        for name in block.table.column_names:
+    for batch in reader.batches(Request()):
+        rows += len(batch.table)
+        for name in batch.table.column_names:
             names.setdefault(name_key(name), name)
-        if not names and block.ragged:
+        if not names and batch.ragged:
             raise InputError(
-                f"{file.label}, line {block.ragged[0][0]}: this is not a JSON object. Give JSON Lines, "
-                "one object to a line, as pandas writes with lines=True."
+                f"{file.label}, line {batch.ragged[0][0]}: this is not a JSON object. "
+                "Give an array of objects, or one object to a line."
             )
     if not names:
         raise InputError(f"{file.label} is empty. Give a table with at least two rows.")
-    return TableMetadata(unique_names(list(names.values()), file.label), (JsonLines(file),), rows)
+    return TableMetadata(unique_names(list(names.values()), file.label), (reader,), rows)
 
 
 @dataclass(frozen=True)
 class JsonLines:
+    """A reader of a whole file with one object to a line."""
+
     file: FileRef
 
     def batches(self, request: Request) -> Iterator[Batch]:
-        return _blocks(self.file)
+        """One batch for each block of lines, with the columns that those lines have."""
+        label, line = self.file.label, 0
+        with self.file.open() as stream:
+            text = json_text(self.file, stream)
+            following = text.read(BLOCK_BYTES)
+            while following:
+                data = (following + text.readline(limits.LINE_BYTES + 2)).removesuffix("\n").encode()
+                following = text.read(BLOCK_BYTES)
+                check_line_lengths(data, label)
+                count = data.count(b"\n") + 1
+                if (table := _uniform(data, count, label)) is not None:
+                    yield Batch(table, np.arange(line + 1, line + count + 1), line + count, closes=not following)
+                else:
+                    yield _line_by_line(data.decode().split("\n"), line, label, closes=not following)
+                line += count
 
 
-def _blocks(file: FileRef) -> Iterator[Batch]:
-    with file.open() as stream:
-        text, line = io.TextIOWrapper(stream, "utf-8-sig"), 0
-        chunk = text.read(BLOCK_BYTES)
-        while chunk:
-            rest = text.readline(limits.LINE_BYTES + 1)
-            if len(rest) > limits.LINE_BYTES:
-                raise too_long(file.label)
-            data, chunk = (chunk + rest).removesuffix("\n"), text.read(BLOCK_BYTES)
-            count = data.count("\n") + 1
-            table, lines, ragged = _uniform(data, count), np.arange(line + 1, line + count + 1), dict[int, str]()
-            if table is None:
-                table, kept, ragged = _line_by_line(data, line, file.label)
-                lines = np.array(kept, np.int64)
-            line += count
-            table = table.rename_columns(unique_names(table.column_names, file.label))
-            yield Batch(table, lines, line, tuple(ragged.items()), closes=not chunk)
-
-
-def _uniform(data: str, count: int) -> pa.Table | None:
+def _uniform(data: bytes, count: int, label: str) -> pa.Table | None:
     """Arrow's reading, which holds where every line is an object and each key keeps one type."""
-    encoded = data.encode()
+    if not data.startswith(b"{"):
+        return None
     try:
-        table = arrow_json.read_json(
-            pa.BufferReader(encoded), arrow_json.ReadOptions(use_threads=False, block_size=len(encoded) + 1)
-        )
+        options = arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1)
+        table = arrow_json.read_json(pa.BufferReader(data), options)
     except pa.ArrowException:
         return None
-    while any(pa.types.is_struct(field.type) for field in table.schema):
+    while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     if len(table) != count or len(set(map(name_key, table.column_names))) < table.num_columns:
         return None
-    return pa.table(list(map(tidy, table.columns)), names=table.column_names)
+    return tidy_table(table, unique_names(table.column_names, label))
 
 
-def _line_by_line(data: str, before: int, label: str) -> tuple[pa.Table, list[int], dict[int, str]]:
-    records, ragged, spellings = {}, {}, dict[str, str]()
-    for line, text in enumerate(data.split("\n"), before + 1):
+def _line_by_line(texts: list[str], before: int, label: str, closes: bool) -> Batch:
+    records, ragged, blank = {}, {}, []
+    spellings: dict[str, str] = {}
+    for line, text in enumerate(texts, before + 1):
         try:
-            records[line] = {
-                spellings.setdefault(name_key(key), key): value for key, value in _flattened(json.loads(text))
-            }
+            cells = _flattened(json.loads(text))
+            records[line] = {spellings.setdefault(name_key(key), key): value for key, value in cells}
         except (ValueError, AttributeError, RecursionError):
             if text.strip():
                 ragged[line] = text
+            else:
+                blank.append(line)
     keys = list(dict.fromkeys(key for record in records.values() for key in record))
     names = unique_names(keys, label)
-    columns = [from_values([record.get(key) for record in records.values()]) for key in keys]
-    return pa.table(columns, names=names), list(records) if keys else [], ragged
+    table = pa.table([from_values([record.get(key) for record in records.values()]) for key in keys], names=names)
+    lines = np.array(list(records) if keys else [], np.int64)
+    return Batch(table, lines, before + len(texts), tuple(ragged.items()), closes, tuple(blank))
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -102,4 +103,4 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
         else:
-            yield prefix + key, value
+            yield prefix + key, None if isinstance(value, list) else value

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from downslope.config.addresses import is_url
 from downslope.sources.frames import BLOCK_ROWS, categorical_columns, tidy_table
-from downslope.sources.header import unique_names
+from downslope.sources.names import unique_names
 from downslope.sources.partition import Batch, OpenOptions, Request, TableMetadata, sampled_partitions
 from downslope.sources.storage import FileRef, unpacked
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from downslope.sources.files import writing
 from downslope.sources.frames import categorical_columns, tidy_batches
-from downslope.sources.header import unique_names
+from downslope.sources.names import unique_names
 from downslope.sources.partition import Batch, Request, TableMetadata, sampled_partitions
 
 _MOST_BATCHES_IN_A_PARTITION = 16

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from downslope.cleaning.values.units import unit_key
 from downslope.errors import InputError
-from downslope.sources.header import check_width, is_unnamed, name_key
+from downslope.sources.names import check_width, is_unnamed, name_key
 from downslope.sources.partition import TableMetadata
 from downslope.sources.storage import FileRef
 

@@ -1,71 +1,82 @@
-"""Reads Excel and OpenDocument workbooks."""
+"""Reads Excel and OpenDocument workbooks. The sheet with the table is held in memory."""
 
 import itertools
 import re
-import zipfile
 from collections.abc import Collection
-from dataclasses import replace
-from typing import IO, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from downslope.config import limits
 from downslope.errors import InputError, suggestion
 from downslope.sources.frames import from_columns, from_values
-from downslope.sources.header import HEAD_ROWS, find_header, name_key, named
+from downslope.sources.header import HEAD_ROWS, find_header
+from downslope.sources.names import hinted, name_key
 from downslope.sources.partition import Guess, OpenOptions, Skipped, TableMetadata
 from downslope.sources.storage import FileRef, unpacked
+from downslope.sources.workbook_size import oversized_sheets, too_many_cells
+
+_SEARCHED_ROWS = 100  # of each sheet, for the user's column names
+
+
+@dataclass(frozen=True)
+class _Outline:
+    """What decides which sheet has the table."""
+
+    name: str
+    hinted: int  # how many of the user's column names stand side by side
+    cells: int
+    width: int
 
 
 def open_table(file: FileRef, options: OpenOptions) -> TableMetadata:
-    file, settings, hints = unpacked(file, options.scratch), options.settings, options.hints
+    """Reads the sheet that the user named; or else the one with the user's columns, and then the most cells."""
+    file, settings = unpacked(file, options.scratch), options.settings
     with file.open() as stream:
-        _check_size(file, stream)
-        book = CalamineWorkbook.from_filelike(stream)
-        merges = file.suffix in (".xlsx", ".xlsm", ".xls")  # the other formats do not give their merged cells
+        oversized = oversized_sheets(stream, file.label, file.size)
+        stream.seek(0)
+        book = _workbook(stream, file.label)
         names = _candidates(book, settings.sheet, file.label)
-        try:
-            sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
-        except CalamineError as error:  # the reader has a guard of its own, for a sheet that understates its extent
-            if asked := re.search(r"(\d+) cells requested", str(error)):
-                _check_cells(file, int(asked[1]))
-            raise
-        merits = [_merit(sheet, hints) for sheet in sheets]
-        sheet = sheets[merits.index(max(merits))]
-        _check_cells(file, (sheet.total_height + 1) * (sheet.total_width + 1))
-        rows, merged = sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges if merges else None
-    for (top, left), (bottom, _) in merged or ():  # a cell merged downward holds for each of its rows
-        for row in rows[top + 1 : bottom + 1] if top < len(rows) and left < len(rows[top]) else ():
-            row[left] = rows[top][left]
+        sheet, outlines = _best_sheet(book, names, oversized, options.hints, file.label)
+        rows = _rows(sheet)
     given = None if settings.header_line is None else settings.header_line - 1
-    head = [[_text(cell) for cell in row] for row in rows[: HEAD_ROWS + (given or 0)]]
-    header = find_header(head, hints, file.label, given)
+    head = [list(map(_text, row)) for row in rows[: HEAD_ROWS + (given or 0)]]
+    header = find_header(head, options.hints, file.label, given)
     body = rows[header.first_data_row :]
     columns = [from_values([None if row[i] == "" else row[i] for row in body]) for i in range(len(header.names))]
-    contents = from_columns(header.names, columns, file.label, header.first_data_row, header.row is not None)
-    guesses = [("There is no header" if header.row is None else f"The header is row {header.row + 1}", "--header-line")]
+    layout = "There is no header" if header.row is None else f"The header is row {header.row + 1}"
+    guesses = [Guess(layout + (", with a row of units under it" if header.units else ""), "--header-line")]
     if len(names) > 1:
-        guesses.insert(0, (f'The table is on the sheet "{sheet.name}", one of {len(names)}', "--sheet"))
-    alike = [
-        other.name
-        for other, merit in zip(sheets, merits, strict=True)
-        if other is not sheet and merit[0] == max(merits)[0] > 0 and other.width == sheet.width
-    ]
+        guesses.insert(0, Guess(f'The table is on the sheet "{sheet.name}", one of {len(names)}', "--sheet"))
     return replace(
-        contents,
-        skipped=tuple(Skipped(f'the sheet "{name}"', "only one sheet is read", True) for name in alike),
+        from_columns(header.names, columns, file.label, header.first_data_row, header.row is not None),
+        skipped=tuple(_skipped(name, outlines, sheet.name, file.label) for name in names if name != sheet.name),
         units=header.units,
-        guesses=tuple(Guess(*guess) for guess in guesses),
+        guesses=tuple(guesses),
     )
 
 
-def _text(cell: Any) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+def _workbook(stream: Any, label: str) -> CalamineWorkbook:
+    try:
+        return CalamineWorkbook.from_filelike(stream)
+    except PasswordError:
+        raise InputError(f"{label} is locked with a password. Save a copy without one.") from None
 
 
 def _candidates(book: CalamineWorkbook, wanted: str | None, label: str) -> list[str]:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
+    if not names:
+        raise InputError(f"{label} has no sheet of cells.")
     if wanted is None:
         return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
     if matches := [name for name in names if name_key(name) == name_key(wanted)]:
@@ -73,35 +84,62 @@ def _candidates(book: CalamineWorkbook, wanted: str | None, label: str) -> list[
     raise InputError(f'{label} has no sheet "{wanted}".{suggestion(wanted, names)} Its sheets are: {", ".join(names)}.')
 
 
-def _merit(sheet: Any, hints: Collection[str]) -> tuple[int, int]:
-    """The sheet with the table has the named columns side by side, and then the most cells."""
-    head = itertools.islice(sheet.iter_rows(), 100) if sheet.height else ()
-    return max((named(list(map(_text, row)), hints) for row in head), default=0), sheet.height * sheet.width
+def _best_sheet(
+    book: CalamineWorkbook, names: list[str], oversized: dict[str, int], hints: Collection[str], label: str
+) -> tuple[CalamineSheet, dict[str, _Outline]]:
+    """The sheet with the table, and an outline of each that could be loaded. Only the best so far is kept."""
+    best, outlines = None, {}
+    spans = [oversized[name] for name in names if name in oversized]
+    for name in (name for name in names if name not in oversized):
+        sheet = _loaded(book, name)
+        if isinstance(sheet, int):
+            spans.append(sheet)
+            continue
+        head = itertools.islice(sheet.iter_rows(), _SEARCHED_ROWS) if sheet.height else ()
+        found = max((hinted(list(map(_text, row)), hints) for row in head), default=0)
+        outlines[name] = _Outline(name, found, sheet.height * sheet.width, sheet.width)
+        if max(outlines.values(), key=lambda outline: (outline.hinted, outline.cells)).name == name:
+            best = sheet
+    if best is None or (spans and not outlines[best.name].hinted):  # the table may be on a sheet that is too large
+        raise too_many_cells(label, spans[0])
+    return best, outlines
 
 
-def _check_size(file: FileRef, stream: IO[bytes]) -> None:
-    """Refuses from the archive's directory and each sheet's stated extent, before anything is unpacked."""
-    size = file.size
-    if zipfile.is_zipfile(stream):
-        with zipfile.ZipFile(stream) as archive:
-            size = sum(entry.file_size for entry in archive.infolist())
-            for name in archive.namelist():
-                with archive.open(name) as part:
-                    extent = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', part.read(2048))
-                if extent:
-                    width = sum((letter - ord("A") + 1) * 26**i for i, letter in enumerate(reversed(extent[1])))
-                    _check_cells(file, width * int(extent[2]))
-    if size > limits.WORKBOOK_BYTES:
-        raise InputError(
-            f"{file.label} unpacks to {size / 2**20:,.0f} MB, and the limit for a workbook is "
-            f"{limits.WORKBOOK_BYTES // 2**20:,} MB. Save the sheet as CSV, which has no limit."
-        )
-    stream.seek(0)
+def _loaded(book: CalamineWorkbook, name: str) -> CalamineSheet | int:
+    """The sheet; or, if it spans too many cells, their number."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        sheet = book.get_sheet_by_name(name)
+    except CalamineError as error:  # the reader has a guard of its own
+        if asked := re.search(r"(\d+) cells requested", str(error)):
+            return int(asked[1])
+        raise
+    cells = (sheet.total_height + 1) * (sheet.total_width + 1)
+    return cells if cells > limits.WORKBOOK_CELLS else sheet
 
 
-def _check_cells(file: FileRef, cells: int) -> None:
-    if cells > limits.WORKBOOK_CELLS:
-        raise InputError(
-            f"{file.label} has a sheet that spans {cells:,} cells, and the limit is {limits.WORKBOOK_CELLS:,}. "
-            "Delete stray cells far from the table, or save the sheet as CSV, which has no limit."
-        )
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """The sheet's values from A1. A cell that is merged downward holds for each of its rows."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    try:
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        return rows
+    for (top, left), (bottom, _) in merged:
+        if top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows
+
+
+def _skipped(name: str, outlines: dict[str, _Outline], chosen: str, label: str) -> Skipped:
+    place = f'the sheet "{name}" of {label}'
+    if name not in outlines:
+        return Skipped(place, "its cells lie too far apart to load", may_be_data=True)
+    own, read = outlines[name], outlines[chosen]
+    return Skipped(place, "only one sheet is read", may_be_data=own.hinted == read.hinted > 0 and own.width == read.width)
+
+
+def _text(cell: Any) -> str:
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
