@@ -22,7 +22,7 @@ def read(opened):
     """The source's columns, as lists."""
 
     def call(data, **options):
-        source = opened(data, **options)
+        source = opened(data, **options).unsplit()
         tables = [batch.table for partition in source.partitions for batch in partition.batches(Request())]
         return {name: [cell for table in tables for cell in table[name].to_pylist()] for name in source.names}
 

@@ -23,6 +23,8 @@ def test_separators_and_line_ends(separator, ending):
     [
         ("utf-8-sig", "kilométrage âge prix"),
         ("cp1252", "kilométrage âge prix€"),
+        ("cp1250", "miejscowość długość wartość"),
+        ("iso8859-2", "miejscowość długość wartość"),
         ("utf-16", "kilométrage âge prix"),
         ("cp1251", "пробег возраст стоимость"),
         ("gb18030", "行驶里程 车辆年龄 销售价格"),

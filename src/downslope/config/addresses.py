@@ -22,8 +22,9 @@ _URL = re.compile(r"([A-Za-z][\w+.-]+)://(.*)", re.S)
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _MARK = re.compile(r"#private-(?P<key>(?P<identity>[0-9a-f]{12})(?:_\d+)?)$")
 _HANDED_DOWN = "DOWNSLOPE_SOURCE_"
-# A password may hold any sign. Digits after the colon are a port, unless a host and a path follow a later "@".
-_LOGIN_WITH_PASSWORD = re.compile(r"[^/:\[]*:(?:[^/]*|(?!\d+[/?#]).*|[^=]*(?=@[^/@]+/))@", re.S)
+# A password may hold any sign. A file's path may hold "@" too, and digits and a slash after the colon are a port.
+_FILE_LOGIN = re.compile(r"[^/:\[]*:(?:[^/]*|(?!\d+[/?#]).*)@", re.S)
+_DATABASE_LOGIN = re.compile(r"[^/:\[]*:(?:(?!\?\w+=).)*@", re.S)  # up to the last "@" before the query
 _CREDENTIAL = re.compile(
     r"token|secret|passw|credential|signature|expir|^x-amz|^x-goog|(key|keyid|sig|auth|pass|pwd|jwt)$|key-pair|authoriz",
     re.I,
@@ -198,7 +199,7 @@ def _split(source: str) -> _Url | None:
     if found is None or scheme_of(source) == "sqlite":
         return None
     scheme, rest, kind = found[1], found[2], scheme_of(source)
-    login = _LOGIN_WITH_PASSWORD.match(rest)
+    login = (_DATABASE_LOGIN if kind in POSTGRES_SCHEMES else _FILE_LOGIN).match(rest)
     if login is None and kind in WEB_SCHEMES:  # elsewhere "name@" is no secret, and may be a container
         login = re.match(r"[^/?]*@", rest)
     place, query, table = rest[login.end() :] if login else rest, "", ""

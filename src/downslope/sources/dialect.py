@@ -23,10 +23,12 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le"),
     *("cp1252", "cp1250", "iso8859-2", "cp1251", "gb18030", "cp932", "cp949"),
 )
+_PRIORS = {"cp1252": 2, "cp1250": 1.1}  # a few words say little, and these are the likelier in their regions
 _HEAD_LINES = 60  # at least, where the file has them
 _HEAD_CHARACTERS = 300_000  # wide tables get fewer than HEAD_ROWS rows, so that about this much is looked at
 _SPARE_ROWS = 20
 _LINES_PER_ROW = 5  # allowed for, in rows with quoted line breaks
+_LONE_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])(?:[\xa3\xa5][km]?|[ck]?m\xb3)(?![A-Za-z\x80-\xff])")  # £, ¥ and m³
 _BARE_RETURN = re.compile(r"\r(?!\r*(?:\n|\Z))")
 csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.LINE_BYTES))
 
@@ -48,20 +50,25 @@ class Dialect:
 
 
 def detect_encoding(data: bytes) -> str | None:
-    """None for ASCII. Digits and repeats mislead the detector, so it is given the distinct cells that are not ASCII."""
+    """None for ASCII. The detector knows languages, so it is given the words."""
     if data.isascii() and b"\0" not in data:
         return None
     import chardet
 
-    if b"\0" not in data:
-        cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\n]", data) if not cell.isascii())
-        data = b" ".join(dict.fromkeys(map(_without_digits, cells)))
-    return codecs.lookup(chardet.detect(data, include_encodings=_ENCODINGS)["encoding"] or "utf-8").name
+    words = data if b"\0" in data else _words(data)
+    found = chardet.detect_all(
+        words, ignore_threshold=True, include_encodings=_ENCODINGS, empty_input_encoding="cp1252"
+    )
+    scores = {codecs.lookup(each["encoding"] or "utf-8").name: each["confidence"] for each in reversed(found)}
+    return max(scores, key=lambda name: scores[name] * _PRIORS.get(name, 1))
 
 
-def _without_digits(cell: bytes) -> bytes:
-    """GB18030 has digits within some characters, each between two other bytes, so single ones stay."""
-    return re.sub(rb"\d\d+", b"0", cell)
+def _words(data: bytes) -> bytes:
+    """The distinct cells that are not ASCII, less numbers and lone signs, which belong to no language."""
+    cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\n]", data) if not cell.isascii())
+    # GB18030 has digits within some characters, each between two other bytes, so single ones stay.
+    words = dict.fromkeys(re.sub(rb"\d\d+", b"0", _LONE_SIGN.sub(b"", cell)) for cell in cells)
+    return b" ".join(word for word in words if not word.isascii())
 
 
 def undecodable(file: str, encoding: str | None) -> InputError:
@@ -136,13 +143,12 @@ def _head(file: FileRef) -> tuple[bytes, bool]:
 
 
 def _decoded(head: bytes, encoding: str | None, complete: bool, file: str) -> str:
-    binary = InputError(f"{file} is a binary file, not a table. Give CSV, Excel, Parquet or JSON.")
     try:
         text = codecs.getincrementaldecoder(encoding or "utf-8")().decode(head, final=complete).lstrip("\ufeff")
     except UnicodeError:
         raise undecodable(file, encoding) from None
     if re.search(r"[\x00-\x08]", text):
-        raise binary
+        raise InputError(f"{file} is a binary file, not a table. Give CSV, Excel, Parquet or JSON.")
     if re.match(r"\s*<(!doctype|html|\?xml|table)", text, re.I):
         raise InputError(f"{file} is a web page or XML, not a table. Save or export it as CSV.")
     if text.startswith("version https://git-lfs"):

@@ -83,9 +83,10 @@ def _format_of(file: FileRef) -> Format:
     for known in FORMATS:
         if re.match(known.signature, file.head):
             return known
+    ending = file.suffix
     for foreign in FOREIGN_FORMATS:
-        if re.match(foreign.signature, file.head, re.S) or (file.suffix in foreign.endings and b"\0" in file.head):
+        if re.match(foreign.signature, file.head, re.S) or (ending in foreign.endings and b"\0" in file.head):
             raise InputError(f"{file.label} is {foreign.name}, which is not read. {foreign.remedy}")
     if file.downloaded or not file.head:  # a URL's ending says little about what the server sends
         return DELIMITED
-    return next((known for known in FORMATS if file.suffix in known.endings), DELIMITED)
+    return next((known for known in FORMATS if ending in known.endings), DELIMITED)

@@ -108,7 +108,9 @@ def _hinted_row(grid: Grid, hints: Collection[str], start: int) -> int | None:
     counts = {place: count for place, row in enumerate(grid) if (count := hinted(row, hints))}
     if not counts:
         return None
-    best = max(counts, key=lambda place: (counts[place], filled(grid[place]), place < start, -abs(start - place), place))
+    best = max(
+        counts, key=lambda place: (counts[place], filled(grid[place]), place < start, -abs(start - place), place)
+    )
     below = grid[best:][:_ROWS_OF_TYPICAL_FILL]
     if 2 * filled(grid[best]) < max(map(len, below)):
         fills = sorted(filter(None, map(filled, below)))

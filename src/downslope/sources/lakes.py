@@ -8,9 +8,10 @@ from urllib.parse import unquote
 from downslope.errors import InputError
 
 _DELTA_LOG = "_delta_log"
+_HUDI_LOG = ".hoodie"
 _LOGS = {
     "a Delta Lake": re.compile(rf"(^|/){_DELTA_LOG}/"),
-    "a Hudi": re.compile(r"(^|/)\.hoodie(/|_partition_metadata)"),
+    "a Hudi": re.compile(rf"(^|/){re.escape(_HUDI_LOG)}/"),
     "an Iceberg": re.compile(r"(^|/)metadata/snap-[^/]+\.avro$"),
 }
 
@@ -31,6 +32,7 @@ def removed_files(paths: Collection[Path]) -> set[Path]:
     check_no_table_log((path.as_posix() for path in paths if _DELTA_LOG not in path.parts), "The source")
     folders = {path.parent for path in paths}
     above = {parent for folder in folders for parent in (folder.resolve(), *folder.resolve().parents)}
+    check_no_table_log((f"{_HUDI_LOG}/" for folder in above if (folder / _HUDI_LOG).is_dir()), "The source")
     removed = set()
     for root in sorted(folder for folder in above if (folder / _DELTA_LOG).is_dir()):
         live = _live_files(root)

@@ -1,6 +1,7 @@
 """Chooses the separator under which a text file's first lines make a table."""
 
 import csv
+import io
 import itertools
 import re
 from collections.abc import Collection, Sequence
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from downslope.sources.grid import Row, is_blank, looks_numeric, usual_width
 from downslope.sources.names import hinted
+from downslope.sources.quoting import doubled_quotes
 
 # In order of preference: a comma may be a decimal mark and a space part of a name, but a tab is seldom either.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -30,6 +32,8 @@ def split_lines(lines: Sequence[str], separator: str, most: int) -> tuple[list[l
     """The first rows, and the number of lines before each of them and after the last."""
     if separator == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    if any('\\"' in line for line in lines):
+        lines = io.StringIO(doubled_quotes("".join(lines).encode(), separator).decode()).readlines()
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     grid, starts = [], [0]
     for row in itertools.islice(reader, most):

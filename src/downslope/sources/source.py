@@ -19,8 +19,8 @@ from downslope.errors import InputError, suggestion
 from downslope.sources.delimited import TextRange
 from downslope.sources.formats import open_file
 from downslope.sources.frames import from_frame
-from downslope.sources.names import name_key
 from downslope.sources.listing import find_files
+from downslope.sources.names import name_key
 from downslope.sources.partition import (
     Batch,
     BatchReader,

@@ -96,7 +96,9 @@ class BlockParser:
             return arrow_csv.read_csv(
                 pa.BufferReader(data),
                 arrow_csv.ReadOptions(column_names=self.names, use_threads=False, block_size=len(data) + 1),
-                arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=True, invalid_row_handler=set_aside),
+                arrow_csv.ParseOptions(
+                    delimiter=self.separator, newlines_in_values=True, invalid_row_handler=set_aside
+                ),
                 arrow_csv.ConvertOptions(
                     column_types=types, null_values=MISSING_SPELLINGS if doubles else [], check_utf8=False
                 ),
@@ -113,7 +115,7 @@ class BlockParser:
         """For a block with blank lines or quoted line breaks, whose rows and lines do not match one to one."""
         codes = np.frombuffer(data, np.uint8)
         spans = np.array([row.span() for row in row_grammar(self.separator).row.finditer(data)]).reshape(-1, 2)
-        starts, ends = spans.T
+        starts, ends = spans[:, 0], spans[:, 1]
         breaks = np.flatnonzero(codes == ord("\n"))
         first, last = np.searchsorted(breaks, starts), np.searchsorted(breaks, ends - 1)
         blank = np.isin(codes[starts], list(b"\r\n"))

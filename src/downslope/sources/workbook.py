@@ -110,7 +110,7 @@ def _loaded(book: CalamineWorkbook, name: str) -> CalamineSheet | int:
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     except MergedCellsNotSupported:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     except CalamineError as error:  # the reader has a guard of its own
         if asked := re.search(r"(\d+) cells requested", str(error)):
             return int(asked[1])
@@ -138,7 +138,9 @@ def _skipped(name: str, outlines: dict[str, _Outline], chosen: str, label: str) 
     if name not in outlines:
         return Skipped(place, "its cells lie too far apart to load", may_be_data=True)
     own, read = outlines[name], outlines[chosen]
-    return Skipped(place, "only one sheet is read", may_be_data=own.hinted == read.hinted > 0 and own.width == read.width)
+    return Skipped(
+        place, "only one sheet is read", may_be_data=own.hinted == read.hinted > 0 and own.width == read.width
+    )
 
 
 def _text(cell: Any) -> str:

@@ -1,5 +1,6 @@
 """PostgreSQL, whose rows travel as a binary COPY in both directions."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from downslope.arrays import is_number
 from downslope.errors import InputError
-from downslope.sources.databases.database import OUR_MARK, Database, Table, quoted
+from downslope.sources.databases.database import OUR_MARK, Database, Table
 
 _CONNECT_SECONDS = 20
 _SILENT_SECONDS = 60  # after so long, the network is asked whether the server is still there
@@ -19,6 +20,15 @@ _BATCH_BYTES = 6 * 2**20
 _NAME_BYTES = 63  # the server cuts longer names short
 _WRITERS_LOCK = 0x646F776E  # any number that Downslope's writers share
 _LONG_INTEGER = r"^-?\d{16,}$"  # more digits than a double keeps: an identifier, which stays text
+# How each type is selected, so that Arrow has a type for it. Any other comes as its text: enums, UUIDs, JSON.
+_SELECTED = {
+    **dict.fromkeys(("smallint", "integer", "bigint", "real", "double precision", "numeric", "boolean"), "{0}"),
+    **dict.fromkeys(
+        ("date", "timestamp without time zone", "timestamp with time zone"), "CASE WHEN isfinite({0}) THEN {0} END"
+    ),
+    "money": "{0}::numeric::float8",
+    "interval": "(extract(epoch FROM {0}) * 1e6)::int8",
+}
 _TYPES = {
     pa.bool_(): "boolean",
     pa.int64(): "bigint",
@@ -68,14 +78,23 @@ class Postgres(Database):
     def select(self, query: str) -> Iterator[pa.Table]:
         stored = self.fetch(f"SELECT * FROM (\n{query}\n) AS given LIMIT 0").schema
         aliases = [f"c{place}" for place in range(len(stored))]  # a join may repeat a name
-        cells = ", ".join(map(_selected, aliases, stored))
+        rows = f"(\n{query}\n) AS given ({', '.join(aliases)})"
+        kinds = self._base_types(rows, aliases)
         with self.cursor() as cursor:
             cursor.adbc_statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(_BATCH_BYTES)})
-            cursor.execute(f"SELECT {cells} FROM (\n{query}\n) AS given ({', '.join(aliases)})")
+            cells = (_SELECTED.get(kind, "{0}::text").format(alias) for alias, kind in zip(aliases, kinds, strict=True))
+            cursor.execute(f"SELECT {', '.join(cells)} FROM {rows}")
             reader = cursor.fetch_record_batch()
-            yield _converted(pa.RecordBatch.from_pylist([], reader.schema), stored)
-            for batch in reader:
-                yield _converted(batch, stored)
+            for batch in itertools.chain([pa.RecordBatch.from_pylist([], reader.schema)], reader):
+                yield pa.table(list(map(_converted, batch.columns, kinds)), names=stored.names)
+
+    def _base_types(self, rows: str, aliases: list[str]) -> tuple[str, ...]:
+        """The server's own name for each column's type, as the driver takes money for an integer of cents."""
+        if not aliases:
+            raise InputError(f"{self.label} has no columns.")
+        kinds = ", ".join(f"pg_typeof(coalesce({alias}, NULL))::text" for alias in aliases)  # a domain gives its base
+        nulls = f"(SELECT 1) AS one LEFT JOIN (SELECT * FROM {rows} LIMIT 0) AS empty ON true"
+        return self.records(f"SELECT {kinds} FROM {nulls}")[0]
 
     def new_table(self, name: str) -> Table:
         schema, table = re.fullmatch(r'(?:("[^"]+"|[^."]+)\.)?(.+)', name, re.S).groups()  # type: ignore[union-attr]
@@ -117,33 +136,12 @@ class Postgres(Database):
         self.fetch(f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})::text")
 
 
-def _type_name(column: pa.Field) -> str:
-    """The server's name for a type that Arrow lacks."""
-    return str((column.metadata or {}).get(b"ADBC:postgresql:typname", b"").decode())
-
-
-def _selected(alias: str, column: pa.Field) -> str:
-    """The SQL that gives a column in a type that Arrow has. Enums, UUIDs, JSON and the like come as their text."""
-    name, kind = quoted(alias), column.type
-    if _type_name(column) == "money" or pa.types.is_float32(kind):  # as a double, a `real` 0.1 is 0.10000000149
-        return f"{name}::numeric::float8" if _type_name(column) else f"{name}::text::float8"
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return f"CASE WHEN isfinite({name}) THEN {name} END"
-    if pa.types.is_interval(kind):
-        return f"(extract(epoch FROM {name}) * 1e6)::int8"
-    if is_number(kind) or pa.types.is_boolean(kind) or _type_name(column) == "numeric":
-        return name
-    return f"{name}::text"
-
-
-def _converted(batch: pa.RecordBatch, stored: pa.Schema) -> pa.Table:
-    columns = []
-    for cells, column in zip(batch.columns, stored, strict=True):
-        if pa.types.is_interval(column.type):
-            cells = cells.cast(pa.duration("us"))
-        elif _type_name(column) == "numeric":
-            cells = getattr(cells, "storage", cells)
-            if not pc.any(pc.match_substring_regex(cells, _LONG_INTEGER)).as_py():
-                cells = cells.cast(pa.float64())
-        columns.append(cells)
-    return pa.table(columns, names=stored.names)
+def _converted(cells: pa.Array, kind: str) -> pa.Array:
+    if kind == "interval":
+        return cells.cast(pa.duration("us"))
+    if kind == "real":  # by way of text, or 0.1 would be 0.10000000149
+        return cells.cast(pa.string()).cast(pa.float64())
+    if kind == "numeric":  # the driver gives its text
+        texts = getattr(cells, "storage", cells)
+        return texts if pc.any(pc.match_substring_regex(texts, _LONG_INTEGER)).as_py() else texts.cast(pa.float64())
+    return cells
