@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,9 +44,9 @@ class Basis:
         """Xᵀ·values: for each term, the sum over the rows of the term times the row's value."""
         return np.bincount(self.places.ravel(), (self.weights * values).ravel(), size).astype(float)
 
-    def dense(self, size: int) -> Floats:
+    def dense(self, size: int, dtype: type[np.floating[Any]] = np.float64) -> Floats:
         """One row for each term, and one column for each row of the data."""
-        matrix, rows = np.zeros((size, self.places.shape[1])), np.arange(self.places.shape[1])
+        matrix, rows = np.zeros((size, self.places.shape[1]), dtype), np.arange(self.places.shape[1])
         for places, weights in zip(self.places, self.weights, strict=True):
             matrix[places, rows] += weights
         return matrix

@@ -1,0 +1,75 @@
+"""The effects that a search starts with, those that it may add, and the sides from which it makes pairs."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+import numpy as np
+
+from downslope.cleaning.columns import Category, Number, Values, numbers
+from downslope.effects import Curve, Gap, Levels, NumberLevels, Season, Slope, Words
+from downslope.effects.pair import Side
+from downslope.effects.quantiles import present, round_within
+from downslope.selection.request import FormRequest
+from downslope.selection.rows import TrainingRows
+
+_KINDS: tuple[type[Side], ...] = get_args(get_args(Side)[0])
+# The word for each kind of effect in `--forbid`.
+_FORBIDDEN_AS = {Curve: "curve", NumberLevels: "curve", Season: "curve", Words: "words"}
+SIDE_KNOTS = (4, 8, 20)
+SIDE_LEVELS = 40
+SIDE_WORDS = 30
+
+
+def effects_of(column: Number | Category, rows: TrainingRows, request: FormRequest) -> list[Side]:
+    """Every effect that the column could have on its own, as far as the user allows."""
+    if isinstance(column, Number) and column.part == "embedded" and not request.allows("words", column):
+        return []
+    found: list[Side] = []
+    for kind in _KINDS:
+        asked = kind is Curve and column.name in request.curves
+        if asked or request.allows(_FORBIDDEN_AS.get(kind, ""), column):
+            found += kind.learn(column, rows.values)
+    if not isinstance(column, Number):
+        return found
+    lines = [effect for effect in found if isinstance(effect, Slope)]
+    others = [effect for effect in found if not isinstance(effect, Slope)]
+    return [*_as_requested(lines, column, request), *others]
+
+
+def _as_requested(lines: list[Slope], column: Number, request: FormRequest) -> list[Slope]:
+    if not lines:
+        return []
+    if column.name in request.logs:
+        low = max(lines[0].low or 0.0, column.low / 2)
+        lines = [lines[0].replace(low=low, log=0 if column.low > 0 else 1)]
+    elif not request.allows("log", column):
+        lines = lines[:1]
+    if column.date_order:  # how far a trend goes on is settled by the forward test
+        return [line.replace(high=column.high, carry=1.0) for line in lines]
+    if not request.allows("cap", column):
+        return [line.replace(low=min(line.low or 0.0, column.low), high=max(line.high or 0.0, column.high)) for line in lines]
+    return lines
+
+
+def is_basic(effect: Side) -> bool:
+    """Whether the plain model has such an effect too. A search starts with these."""
+    return isinstance(effect, Slope | Gap | Levels)
+
+
+def sides_of(column: Number | Category, own: list[Side], values: Values, knots: tuple[int, ...]) -> Iterator[Side]:
+    """Coarse forms of a column's own effects."""
+    lines = [effect for effect in own if isinstance(effect, Slope)]
+    if lines:
+        cells = present(numbers(values, column.name))
+        yield lines[-1].replace(origin=round_within(float(np.median(cells)), cells), carry=0.0)
+        if any(isinstance(effect, Curve) for effect in own):
+            yield from dict.fromkeys(filter(None, (Curve.through(column.name, cells, count) for count in knots)))
+    for effect in own:
+        if isinstance(effect, Levels) and isinstance(column, Category):
+            yield Levels.commonest(column, SIDE_LEVELS).replace(other=False)
+        elif isinstance(effect, Words):
+            yield effect.replace(words=effect.words[:SIDE_WORDS])
+        elif isinstance(effect, Season) and effect.step != "week":
+            yield effect
+        elif isinstance(effect, NumberLevels) and SIDE_KNOTS[-1] < effect.size <= 3 * SIDE_LEVELS:
+            yield effect

@@ -1,0 +1,131 @@
+"""A penalised fit to the sample, and the penalty of each effect that makes the rows most likely.
+
+Each round sets λ ← σ²·edf / θᵀPθ, where edf is the effect's effective degrees of freedom (MacKay 1992; Wood and
+Fasiolo 2017). An effect whose edf falls to nothing is dropped.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.effects import Effect
+from downslope.effects.base import Basis
+from downslope.effects.design import Design, term_spans
+from downslope.scanning.gram import design_moments, rough_means, term_origins
+from downslope.scanning.moments import Moments
+from downslope.selection.direct import Coefficients, NormalEquations, Ridge
+
+_DENSE_TERMS = 3_500  # the moments of more terms than this are kept sparse
+_FADED_EDF = 0.3  # an effect with less, and a penalty that is still rising, is dropped
+_GREATEST_CHANGE = 30.0  # of a penalty in one round
+_WEAKEST = 1e-7  # penalty, as a share of a term's sum of squares, that keeps the equations solvable
+_EXACT = 1e-14  # a smaller error variance, as a share of the target's, is rounding
+PRIOR_EDF = 0.0
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An effect with its basis on the sample, and its penalty so far."""
+
+    effect: Effect
+    basis: Basis
+    penalty: float
+    required: bool = False  # whether it stays even if it adds nothing
+    fixed: bool = False  # whether its penalty stays as it is
+
+
+@dataclass(frozen=True)
+class PenalisedFit:
+    """Some effects, fitted directly to the sample."""
+
+    candidates: tuple[Candidate, ...]
+    design: Design
+    moments: Moments
+
+    @classmethod
+    def of(cls, candidates: Sequence[Candidate], target: Floats, weights: Floats | None) -> "PenalisedFit":
+        effects = tuple(each.effect for each in candidates)
+        design = Design(effects, tuple(each.basis for each in candidates), target, weights)
+        origin = term_origins(effects, rough_means(design))
+        return cls(tuple(candidates), design, design_moments(design, origin, sparse=len(origin) > _DENSE_TERMS))
+
+    @property
+    def size(self) -> int:
+        """The number of terms."""
+        return len(self.moments.origin) - 1
+
+    @cached_property
+    def ridge(self) -> Ridge:
+        return Ridge.of(self.design.effects, [each.penalty for each in self.candidates])
+
+    @cached_property
+    def equations(self) -> NormalEquations:
+        return NormalEquations(self.moments, self.ridge)
+
+    @cached_property
+    def coefficients(self) -> Coefficients:
+        return self.equations.coefficients
+
+    @cached_property
+    def residuals(self) -> Floats:
+        return self.design.target - self.coefficients.intercept - self.design.times(self.coefficients.theta)
+
+    @cached_property
+    def edf(self) -> Floats:
+        """Each effect's effective degrees of freedom: its size, less λ·tr((G + Λ)⁻¹P) over its terms."""
+        inverse = self.equations.inverse_diagonal[1:]
+        edf = []
+        for each, span in zip(self.candidates, self.design.spans, strict=True):
+            matrix = each.effect.penalty()
+            trace = inverse[span].sum() if matrix is None else np.sum(self.equations.inverse_block(span) * matrix)
+            edf.append(each.effect.size - each.penalty * trace)
+        return np.maximum(edf, 0.0)
+
+    @property
+    def df_resid(self) -> float:
+        """The rows, less the degrees of freedom that the fit has used."""
+        return max(self.design.rows - 1 - float(self.edf.sum()), 0.5)
+
+    @cached_property
+    def variance(self) -> float:
+        """σ², the variance of an error of unit weight."""
+        squares = self.moments.squared_error(self.coefficients.intercept, self.coefficients.theta)
+        return max(squares, _EXACT * self.moments.weight * self.moments.deviation[-1] ** 2, 1e-300) / self.df_resid
+
+    @property
+    def held_out_residuals(self) -> Floats:
+        """Roughly what each residual would be, had the fit not seen its row (generalised cross-validation)."""
+        return self.residuals * (self.design.rows / self.df_resid)
+
+    def tuned(self, rounds: int) -> "PenalisedFit":
+        """The fit after so many updates of its penalties."""
+        fit = self
+        for _ in range(rounds):
+            fit = fit._updated()
+        return fit
+
+    def _updated(self) -> "PenalisedFit":
+        squares = self.moments.weight * self.moments.deviation[:-1] ** 2
+        kept, terms = [], []
+        for each, span, edf in zip(self.candidates, self.design.spans, self.edf.tolist(), strict=True):
+            theta, matrix = self.coefficients.theta[span], each.effect.penalty()
+            size = float(theta @ theta if matrix is None else theta @ matrix @ theta)
+            wanted = self.variance * edf / size if size > 0 else np.inf
+            if edf < _FADED_EDF and not wanted < each.penalty and not (each.required or each.fixed):
+                continue
+            bounded = np.clip(wanted, each.penalty / _GREATEST_CHANGE, each.penalty * _GREATEST_CHANGE)
+            largest = float(squares[span].max()) or 1.0
+            penalty = float(np.clip(bounded, _WEAKEST * largest, largest / _WEAKEST))
+            kept.append(each if each.fixed else replace(each, penalty=penalty))
+            terms += range(span.start, span.stop)
+        effects = tuple(each.effect for each in kept)
+        design = replace(self.design, effects=effects, bases=tuple(each.basis for each in kept))
+        return PenalisedFit(tuple(kept), design, self.moments.only(terms))
+
+    def contributions(self) -> list[Floats]:
+        """What each effect adds to each row."""
+        spans, theta = term_spans(self.design.effects), self.coefficients.theta
+        return [each.basis.times(theta[span]) for each, span in zip(self.candidates, spans, strict=True)]

@@ -1,0 +1,56 @@
+"""The rows on which a model is chosen."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from downslope.arrays import Floats, Hashes, Integers, Mask
+from downslope.cleaning.columns import Values, numbers, take
+from downslope.cleaning.schema import Schema
+from downslope.effects.slope import safe_log
+from downslope.scanning.folds import FoldIds, Split
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """Cleaned rows with their folds."""
+
+    schema: Schema
+    values: Values
+    hashes: Hashes
+    folds: FoldIds
+    splits: tuple[Split, ...]
+
+    @property
+    def count(self) -> int:
+        return len(self.folds)
+
+    @cached_property
+    def distinct(self) -> int:
+        """The number of different rows. Copies of a row are one witness."""
+        return len(np.unique(self.hashes))
+
+    @property
+    def actual(self) -> Floats:
+        """The target in its own units."""
+        return numbers(self.values, self.schema.target.name)
+
+    @property
+    def weights(self) -> Floats | None:
+        """The weights that the user gave."""
+        return numbers(self.values, self.schema.weights.name) if self.schema.weights else None
+
+    def target(self, log: bool) -> Floats:
+        """The target, or its logarithm."""
+        return safe_log(self.actual) if log else self.actual
+
+    def take(self, rows: Mask | Integers) -> "TrainingRows":
+        """Some of the rows."""
+        return replace(self, values=take(self.values, rows), hashes=self.hashes[rows], folds=self.folds[rows])
+
+    def at_most(self, count: int) -> "TrainingRows":
+        """A subsample that is drawn by content, so that it does not depend on the rows' order."""
+        if self.count <= count:
+            return self
+        return self.take(np.sort(np.argsort(self.hashes << np.uint64(32), kind="stable")[:count]))
