@@ -11,5 +11,5 @@ def open_table(file: FileRef, options: OpenOptions) -> TableMetadata:
     """Copies the batches to a spool, from which they can be read in parts."""
     with unpacked(file, options.scratch).open() as stream:
         reader = pa.ipc.open_file(stream)
-        tables = (pa.table(reader.get_batch(place)) for place in range(reader.num_record_batches))
+        tables = (pa.Table.from_batches([reader.get_batch(place)]) for place in range(reader.num_record_batches))
         return spooled_table(reader.schema, tables, file.label, options.scratch)

@@ -74,6 +74,6 @@ class RowGroups:
             size = min(request.rows or BLOCK_ROWS, BLOCK_ROWS, max(2**21 // len(wanted), 1024))
             line = 0
             for batch in parquet.iter_batches(size, row_groups=list(self.groups), columns=columns, use_threads=False):
-                table = tidy_table(pa.table(batch), [self.names[i] for i in wanted])
+                table = tidy_table(pa.Table.from_batches([batch]), [self.names[i] for i in wanted])
                 lines, line = np.arange(line + 1, line + len(table) + 1), line + len(table)
                 yield Batch(table, lines, line, closes=line == self.closing_row)
