@@ -15,9 +15,11 @@ def numbers(mean=1000.0, deviation=200.0, gaps=0.0, date=False, span=None):
     }
 
 
-def made_up(target="price", rows=1000, mae=20.0, r2=0.9, converged=True, scale=None, inputs=None, **others):
+def made_up(
+    target="price", rows=1000, mae=20.0, r2=0.9, converged=True, final_cost=1.0, scale=None, inputs=None, **others
+):
     """A run that passed. `scale` is its target's summary."""
-    costs = dict.fromkeys(("learning_rate", "initial_cost", "final_cost", "optimal_cost", "distance"), 1.0)
+    costs = dict.fromkeys(("learning_rate", "initial_cost", "optimal_cost", "distance"), 1.0)
     return RunResult.model_validate(
         {
             "name": "sales",
@@ -39,7 +41,13 @@ def made_up(target="price", rows=1000, mae=20.0, r2=0.9, converged=True, scale=N
             "standard_errors": {"area": 0.1},
             "uncertainty": {"(intercept)": 1.0, "area": 0.1},
             "strongest": ["area"],
-            "training": {"optimizer": "momentum", "iterations": 30, "converged": converged, **costs},
+            "training": {
+                "optimizer": "momentum",
+                "iterations": 30,
+                "converged": converged,
+                **costs,
+                "final_cost": final_cost,
+            },
             "validation": {"r2": r2, "mae": mae, "rmse": mae, "baseline_mae": 160.0},
             "findings": [],
             "files": {"read": 1, "cached": 0, "passes": 1},

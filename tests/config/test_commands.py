@@ -62,6 +62,7 @@ def test_an_example_is_repeated_by_its_name():
         ("Give --header-line 1, or --sheet.", "Give header_line=1, or sheet."),
         ("Give --date-order day-first or month-first.", "Give date_order='day-first' or month-first."),
         ("Give --keep-totals to keep it.", "Give keep_totals=True to keep it."),
+        ("Give --exclude doors, or --features instead.", "Give exclude='doors', or features instead."),
         ("--strength needs --penalty ridge", "strength needs penalty='ridge'"),
         ("Give --exclude 'list price'.", "Give exclude='list price'."),
         ('No column "--target" in a--name, or --other.', 'No column "--target" in a--name, or --other.'),

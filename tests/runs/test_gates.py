@@ -112,6 +112,7 @@ def test_a_threshold_holds_even_when_accepting(gate, command, python):
         (made_up(rows=300), {"where": "region=North"}, {}, True),
         (made_up(), {"where": "sold>=2025"}, {"where": ["sold >= 2024"]}, False),
         (made_up(mae=900, r2=-5, converged=False), {"iterations": 1}, {}, True),
+        (made_up(converged=False, final_cost=9), {"iterations": 1}, {}, True),
         (made_up(mae=21, converged=False), {"iterations": 100}, {"iterations": 1500}, True),
         (made_up(mae=19, converged=False), {"iterations": 1500}, {"iterations": 100}, False),
         (made_up(mae=22, converged=False), {"iterations": 1500}, {"iterations": 1500}, False),

@@ -11,6 +11,8 @@ from downslope.config.settings import GateSettings, Settings
 
 _QUOTED_OR_OPTION = re.compile(r"""("[^"]*")|(?<![\w-])--([a-z][a-z0-9-]*)""")
 _WORD = re.compile(r""" ((?:'[^']*'|"'")+|[^\s,;()]*[^\s,;().?:])""")
+_END = re.compile(r"[.,;)]|$")
+_ADVERBS = ("again", "alone", "first", "instead", "off", "out", "too")  # they end a clause, but are no value
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
 # Options of `predict` and `export` that are arguments of the model's methods.
 _OTHER_ARGUMENTS = ("level", "dialect")
@@ -50,19 +52,20 @@ def for_python(message: str) -> str:
         if found.start() < done or name not in (*Settings.model_fields, *_OTHER_ARGUMENTS):
             continue
         word = _WORD.match(message, found.end())
-        value = _python_value(name, word[1] if word else "")
+        value = _python_value(name, word[1], ends_clause=bool(_END.match(message, word.end()))) if word else None
+        if name in Settings.model_fields and Settings.model_fields[name].annotation is bool:
+            value = True
         parts += [message[done : found.start()], Remedy(name, value).worded("python")]
         done = word.end() if word and value is not None and value is not True else found.end()
     return "".join([*parts, message[done:]])
 
 
-def _python_value(name: str, word: str) -> Any:
+def _python_value(name: str, word: str, ends_clause: bool) -> Any:
     """The option's value if the word after it plainly is one, and not the rest of the sentence; else None."""
-    field = Settings.model_fields.get(name)
-    if field and field.annotation is bool:
-        return True
     if _NUMBER.fullmatch(word):
         return int(word) if word.lstrip("-").isdigit() else float(word)
-    if word.startswith("'") and word.endswith("'") and len(word) > 1:
-        return shlex.split(word)[0]
-    return word if field and word in Settings.choices(name) else None
+    if len(word) > 1 and word[0] == word[-1] == "'":
+        return word[1:-1].replace("'\"'\"'", "'")
+    if name in Settings.model_fields and (choices := Settings.choices(name)):
+        return word if word in choices else None
+    return word if ends_clause and word not in _ADVERBS and not word.startswith("-") else None

@@ -20,6 +20,7 @@ _UNIT_RATIO = 1.5  # prices seldom move this far between two runs; miles and kil
 _ERROR_RATIO = 3.0  # an error this many times the last is a broken export, not a harder market
 _NOTABLE_ERROR = 0.02  # a smaller rise, as a share of the error of guessing the average, harms nobody
 _AS_GOOD = 1.01  # a model held to a number of iterations may be this much worse than the current one
+_NEARLY_THERE = 0.02  # and its cost this share above the minimum
 
 # With one of these changed, a poorer fit is the user's own doing, and says nothing of the input.
 _CHOICES = {"features", "exclude", "split_by", "no_intercept", "strength", "iterations", "learning_rate", "init"}
@@ -39,6 +40,7 @@ class Baseline:
     rows: int | None = None
     target_summary: NumberSummary | None = None
     leaks: bool = False
+    excess_cost: float = 0.0  # see `Training.excess_cost`
 
 
 def target_summary(fit: FitSummary) -> NumberSummary | None:
@@ -94,7 +96,8 @@ def _held_short(fit: FitSummary, settings: Settings, current: Baseline) -> str |
     if _DESCENT.isdisjoint(differing(current.settings, settings.of_the_fit())):
         return None
     before, after = current.scores.mae, fit.validation.mae
-    if before is not None and after is not None and after <= _AS_GOOD * before:
+    predicts_as_well = before is not None and after is not None and after <= _AS_GOOD * before
+    if predicts_as_well and fit.training.excess_cost <= max(current.excess_cost, _NEARLY_THERE):
         return None
     return f"descent was held to {count(settings.iterations, 'iteration')}, and stopped short of the minimum"
 

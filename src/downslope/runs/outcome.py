@@ -104,7 +104,11 @@ def _baseline(folder: JobFolder, current: "Model | None", earlier: RunResult | N
         seen = read_seen_rows(folder.path / str(folder.current_run()))
         return replace(baseline, rows=len(seen.hashes) if seen else None)  # it had at least these
     return replace(
-        baseline, rows=earlier.rows.used, target_summary=target_summary(earlier), leaks=earlier.found("leak")
+        baseline,
+        rows=earlier.rows.used,
+        target_summary=target_summary(earlier),
+        leaks=earlier.found("leak"),
+        excess_cost=earlier.training.excess_cost,
     )
 
 

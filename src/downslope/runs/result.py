@@ -74,6 +74,13 @@ class Training(StoredRecord):
     optimal_cost: Figure
     distance: Figure
 
+    @property
+    def excess_cost(self) -> float:
+        """How far above the minimum descent ended, as a share of the cost that it ended with."""
+        if self.converged or not self.final_cost or self.optimal_cost is None:
+            return 0.0
+        return 1 - self.optimal_cost / self.final_cost
+
 
 class Scores(StoredRecord):
     """Errors on rows that the fit had not seen, in the target's units."""

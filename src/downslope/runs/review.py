@@ -5,7 +5,9 @@ from datetime import datetime
 
 import numpy as np
 
+from downslope.cleaning.account import cleaning_log
 from downslope.cleaning.columns import Category, numbers
+from downslope.cleaning.log import Note
 from downslope.config.settings import Settings
 from downslope.evaluation.assessment import Assessment
 from downslope.evaluation.effects import Effect, find_effects
@@ -95,8 +97,13 @@ def fit_summary(assessment: Assessment, settings: Settings) -> FitSummary:
         ),
         inputs=_inputs(assessment),
         data_hash=f"{tally.digest:016x}",
+        guesses=[_guess(note) for note in cleaning_log(scanned.source, settings, model.plan, tally).notable],
         note=settings.form_note,
     )
+
+
+def _guess(note: Note) -> str:
+    return f"{note.text} (to override: {note.override.worded()})." if note.override else f"{note.text}."
 
 
 def _inputs(assessment: Assessment) -> dict[str, NumberSummary | LevelSummary]:
