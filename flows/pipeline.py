@@ -1,8 +1,8 @@
 """The regression flow: the whole pipeline on one screen."""
 
+import contextlib
 from typing import Any
 
-from downslope import stages
 from downslope.config.settings import Settings
 from downslope.errors import InputError, TrainingError
 from downslope.flows.server.form import SettingsForm
@@ -12,12 +12,13 @@ from downslope.tasks.clean import clean
 from downslope.tasks.context import current_context
 from downslope.tasks.evaluate import evaluate
 from downslope.tasks.gate import gate
+from downslope.tasks.head_start import run_stages
 from downslope.tasks.load import load
 from downslope.tasks.plot import plot
 from downslope.tasks.report import report
 from downslope.tasks.scale import scale
 from downslope.tasks.score import score
-from downslope.tasks.stage import Opaque
+from downslope.tasks.stage import TaskChain
 from downslope.tasks.train import train
 
 
@@ -33,14 +34,10 @@ def regression(settings: SettingsForm) -> dict[str, Any]:
 
 
 def _retrain(settings: Settings) -> dict[str, Any]:
-    with stages.open_job(settings, current_context().progress) as opened:
-        job = Opaque(opened)
-        source = load(job)
-        draft = clean(job, source)
-        scanned = scale(job, draft)
-        fit = train(job, scanned)
-        review = evaluate(job, fit)
-        pictures = plot(job, review)
-        result = report(job, review, pictures).content
-    gate(result["failure"], return_state=True)  # scoring goes on after a failed gate
+    context = current_context()
+    tasks = TaskChain(load, clean, scale, train, evaluate, plot, report, gate)
+    with context.head_start.open_job(settings, context.progress) as job:
+        result = run_stages(tasks, job)
+    with contextlib.suppress(TrainingError):  # scoring goes on after a failed gate
+        tasks.gate(result["failure"])
     return result

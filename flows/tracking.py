@@ -1,6 +1,7 @@
 """Runs jobs for the command line as tracked flow runs."""
 
 import contextlib
+import functools
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -8,22 +9,25 @@ from typing import Any
 from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.flows.server.connection import quieten_prefect, users_server
-from downslope.flows.server.embedded import own_server
-from downslope.tasks.context import RunContext, run_context
+from downslope.flows.server.embedded import EmbeddedServer, Server, own_server
 
 
 @contextlib.contextmanager
 def tracking() -> Iterator[Callable[..., dict[str, Any]]]:
     """Launches a server if one is needed, and gives the function that runs a job and returns its result.json."""
     quieten_prefect()
-    if not users_server():
-        own_server()
-    yield _run
+    yield functools.partial(_run, None if users_server() else own_server())
 
 
-def _run(settings: Settings, progress: Callable[[str, float | None], None]) -> dict[str, Any]:
-    progress("Starting Prefect", None)
-    with run_context(RunContext(progress)) as context:
+def _run(server: Server | None, settings: Settings, progress: Callable[[str, float | None], None]) -> dict[str, Any]:
+    # Imported only now that the server is launched.
+    from downslope.tasks.context import RunContext, run_context
+    from downslope.tasks.head_start import run_stages
+
+    with run_context(RunContext(progress)) as context, context.head_start:
+        if isinstance(server, EmbeddedServer):
+            context.head_start.run(settings, progress, run_stages, server.is_starting)
+        progress("Starting Prefect", None)
         error = _call_flow(settings)
     server_fault = _server_fault(error)
     if context.result is not None:
@@ -40,6 +44,9 @@ def _run(settings: Settings, progress: Callable[[str, float | None], None]) -> d
 
 def _call_flow(settings: Settings) -> BaseException | None:
     """What the flow failed with, if anything."""
+    import prefect.flow_engine
+    import prefect.task_engine  # noqa: F401 - Prefect would load these only after the wait for the server
+
     from downslope.flows.pipeline import regression
 
     try:

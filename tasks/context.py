@@ -1,18 +1,22 @@
 """What a flow run shares with its caller and its tasks, without adding to the parameters that Prefect stores."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
+
+from downslope.stages import Progress, silent
+from downslope.tasks.head_start import HeadStart
 
 
 @dataclass
 class RunContext:
     """Lets the caller of a flow follow it."""
 
-    progress: Callable[[str, float | None], None] = lambda activity, share: None
+    progress: Progress = silent
+    head_start: HeadStart = field(default_factory=HeadStart)
     task_runs: set[UUID] = field(default_factory=set)  # those that have started
     result: dict[str, Any] | None = None  # result.json, once the report is written
 

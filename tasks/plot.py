@@ -4,12 +4,12 @@ from prefect import get_run_logger
 
 from downslope import stages
 from downslope.runs.review import Review
-from downslope.tasks.stage import Opaque, stage
+from downslope.tasks.stage import perform, stage
 
 
 @stage()
-def plot(job: Opaque[stages.Job], review: Opaque[Review]) -> Opaque[dict[str, bytes]]:
+def plot(job: stages.Job, review: Review) -> dict[str, bytes]:
     """Draws the report's pictures."""
-    pictures = stages.plot(job.content, review.content)
+    pictures = perform(stages.plot, job, review)
     get_run_logger().info("Drew %s", ", ".join(pictures))
-    return Opaque(pictures)
+    return pictures

@@ -7,25 +7,25 @@ from prefect import get_run_logger
 
 from downslope import stages
 from downslope.reporting.page import with_pictures_inline
-from downslope.runs.folder import Record
+from downslope.reporting.publishing import Published
 from downslope.runs.review import Review
 from downslope.tasks.artifacts import attach_report, prune_reports
 from downslope.tasks.context import current_context
-from downslope.tasks.stage import Opaque, stage
+from downslope.tasks.stage import perform, stage
 
 
 @stage()
-def report(job: Opaque[stages.Job], review: Opaque[Review], pictures: Opaque[dict[str, bytes]]) -> Opaque[Record]:
+def report(job: stages.Job, review: Review, pictures: dict[str, bytes]) -> Published:
     """Publishes the run's folder, and attaches the report to the run."""
-    published = stages.report(job.content, review.content, pictures.content)
+    published = perform(stages.report, job, review, pictures)
     current_context().result = published.result
     get_run_logger().info("Wrote %s", published.result["report"])
     run_folder = Path(published.result["report"]).parent
     try:
         # Image artifacts take only URLs, so the pictures travel inside the Markdown.
-        attach_report(with_pictures_inline(published.markdown, pictures.content), run_folder)
-        if keep := job.content.settings.keep:
+        attach_report(with_pictures_inline(published.markdown, pictures), run_folder)
+        if keep := job.settings.keep:
             prune_reports(run_folder.parent, keep)
     except httpx.HTTPError as error:
         get_run_logger().warning("The report is on disk, but could not be attached (%s)", type(error).__name__)
-    return Opaque(published.result)
+    return published

@@ -1,26 +1,21 @@
-"""What every task shares: how it is declared, and how its failure is logged."""
+"""What every task shares: how it is declared, called and logged."""
 
 import functools
 import logging
 from collections.abc import Callable
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
-from prefect import Task
+from prefect import Task, get_run_logger
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
 from prefect.runtime import task_run
+from prefect.utilities.annotations import quote
 
 from downslope.errors import DownslopeError, TransientError
 from downslope.tasks.context import current_context
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-class Opaque(Generic[T]):
-    """Prefect walks through dataclasses and lists in a task's arguments. It cannot see into this."""
-
-    def __init__(self, content: T) -> None:
-        self.content = content
 
 
 def stage(retries: int = 0) -> Callable[[Callable[P, T]], Task[P, T]]:
@@ -42,6 +37,33 @@ def stage(retries: int = 0) -> Callable[[Callable[P, T]], Task[P, T]]:
         )
 
     return declare
+
+
+def perform(function: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
+    """Calls a stage, or adopts the outcome of that call if it was made while the server was starting."""
+    outcome = current_context().head_start.adopt(function.__name__)
+    if outcome is None:
+        return function(*arguments, **keywords)
+    get_run_logger().info("Ran for %.2f s while the server was starting", outcome.seconds)
+    return cast(T, outcome.result())
+
+
+class TaskChain:
+    """Offers tasks as plain functions, by their names. In the run's graph, each call follows the one before."""
+
+    def __init__(self, *tasks: Task[..., Any]) -> None:
+        self._tasks = {task.name: task for task in tasks}
+        self._previous: list[State[Any]] = []
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return functools.partial(self._call, self._tasks[name])
+
+    def _call(self, task: Any, *arguments: Any, **keywords: Any) -> Any:
+        # Unless they are quoted, Prefect walks through every list and dataclass in the arguments.
+        quoted = {name: quote(value) for name, value in keywords.items()}
+        state = task(*map(quote, arguments), **quoted, wait_for=self._previous, return_state=True)
+        self._previous = [state.model_copy(update={"data": None})]  # or it would walk through the result
+        return state.result()
 
 
 def _is_transient(task: Any, task_run: Any, state: Any) -> bool:

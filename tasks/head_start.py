@@ -1,0 +1,115 @@
+"""Lets a run begin while its server boots, which takes longer than all the stages of a small run.
+
+The stages are called ahead in the usual order, and their outcomes kept. When the flow starts, each task adopts the
+next outcome, value or error, in place of calling its stage; once they run out, the tasks do the work themselves.
+Nothing is published ahead, so a run that leaves a report has always been a flow run.
+"""
+
+import contextlib
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from downslope import stages
+from downslope.config.settings import Settings
+from downslope.sources.source import Source
+
+_PUBLISHING_STAGE = "report"
+_FIRST_STAGE_ON_ALL_ROWS = "scale"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one call of a stage ended."""
+
+    stage: str
+    seconds: float
+    value: Any = None
+    error: Exception | None = None
+
+    def result(self) -> Any:
+        """Returns or raises what the stage did."""
+        if self.error:
+            raise self.error
+        return self.value
+
+
+class _HandOver(BaseException):
+    """Ends the head start. No stage's `except Exception` can catch it."""
+
+
+class _RecordedStages:
+    """Stands in for the `stages` module, and makes each call through `record`."""
+
+    def __init__(self, record: Callable[[str, Callable[[], Any]], Any]) -> None:
+        self._record = record
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        function = getattr(stages, name)
+        return lambda *arguments, **keywords: self._record(name, lambda: function(*arguments, **keywords))
+
+
+class HeadStart(contextlib.ExitStack):
+    """The work done ahead of one flow run. It holds the job open until the flow takes it over."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._outcomes: deque[Outcome] = deque()
+
+    def run(
+        self,
+        settings: Settings,
+        progress: stages.Progress,
+        chain: Callable[[Any, stages.Job], object],
+        server_is_starting: Callable[[], bool],
+    ) -> None:
+        """Opens the job and goes through `chain`, until the server is up or a stage fails."""
+
+        def record(stage: str, call: Callable[[], Any]) -> Any:
+            if not (self._may_run(stage) and server_is_starting()):
+                raise _HandOver
+            return self._record(stage, call)
+
+        with contextlib.suppress(_HandOver, Exception):  # an error is kept, and its task will raise it
+            job = record("open_job", lambda: self.enter_context(stages.open_job(settings, progress)))
+            chain(_RecordedStages(record), job)
+
+    def adopt(self, stage: str) -> Outcome | None:
+        """The outcome of this call of `stage`, if it was made ahead."""
+        if self._outcomes and self._outcomes[0].stage == stage:
+            return self._outcomes.popleft()
+        self._outcomes.clear()
+        return None
+
+    @contextlib.contextmanager
+    def open_job(self, settings: Settings, progress: stages.Progress) -> Iterator[stages.Job]:
+        """As `stages.open_job`, taking over the job if it was opened ahead."""
+        with self.pop_all() as held:
+            opened = self.adopt("open_job")
+            yield opened.result() if opened else held.enter_context(stages.open_job(settings, progress))
+
+    def _may_run(self, stage: str) -> bool:
+        """A pass over a large source may take hours, which the flow should be there to show."""
+        sources = [outcome.value for outcome in self._outcomes if isinstance(outcome.value, Source)]
+        if stage == _FIRST_STAGE_ON_ALL_ROWS and not all(source.whole for source in sources):
+            return False
+        return stage != _PUBLISHING_STAGE
+
+    def _record(self, stage: str, call: Callable[[], Any]) -> Any:
+        started = time.monotonic()
+        try:
+            value = call()
+        except Exception as error:
+            self._outcomes.append(Outcome(stage, time.monotonic() - started, error=error))
+            raise
+        self._outcomes.append(Outcome(stage, time.monotonic() - started, value))
+        return value
+
+
+def run_stages(stages: Any, job: stages.Job) -> dict[str, Any]:
+    """The order of the stages."""
+    scanned = stages.scale(job, stages.clean(job, stages.load(job)))
+    reviewed = stages.evaluate(job, stages.train(job, scanned))
+    return dict(stages.report(job, reviewed, stages.plot(job, reviewed)).result)
