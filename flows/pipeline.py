@@ -25,7 +25,9 @@ from downslope.tasks.train import train
 @served_flow("downslope")
 def regression(settings: SettingsForm) -> dict[str, Any]:
     """Fits a linear model to a table by gradient descent, writes its report, and scores. Returns result.json."""
-    result = with_scoring(settings, lambda: _retrain(settings), current_context().progress, score)
+    context = current_context()
+    result = with_scoring(settings, lambda: _retrain(settings), context.progress, score)
+    context.result = result
     if result["failure"]:
         raise TrainingError(result["failure"])
     if result["scoring"] and result["scoring"]["failure"]:

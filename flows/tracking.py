@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from downslope.config.settings import Settings
-from downslope.errors import InputError
+from downslope.errors import DownslopeError, InputError
 from downslope.flows.server.connection import quieten_prefect, users_server
 from downslope.flows.server.embedded import EmbeddedServer, Server, own_server
 
@@ -30,12 +30,11 @@ def _run(server: Server | None, settings: Settings, progress: Callable[[str, flo
         progress("Starting Prefect", None)
         error = _call_flow(settings)
     server_fault = _server_fault(error)
-    if context.result is not None:
-        if server_fault:
-            print(
-                f"Warning: the report is written, but the Prefect server {server_fault}, so its history is incomplete.",
-                file=sys.stderr,
-            )
+    if context.result and server_fault:
+        warning = f"the report is written, but the Prefect server {server_fault}, so its history is incomplete."
+        print(f"Warning: {warning}", file=sys.stderr)
+        return context.result
+    if context.result and (error is None or isinstance(error, DownslopeError)):  # the result tells of a failure too
         return context.result
     if server_fault:
         raise InputError(f"The Prefect server {server_fault}. Check it and its credentials, or give --no-track.")
@@ -60,7 +59,7 @@ def _server_fault(error: BaseException | None) -> str | None:
     """What the server did, if it is the cause of `error`. A failed download is an InputError, and not its doing."""
     import httpx
 
-    if error is None or isinstance(error, InputError):
+    if error is None or isinstance(error, DownslopeError):
         return None
     for cause in (error, error.__cause__):
         if isinstance(cause, httpx.HTTPStatusError):

@@ -62,7 +62,7 @@ class TaskChain:
         # Unless they are quoted, Prefect walks through every list and dataclass in the arguments.
         quoted = {name: quote(value) for name, value in keywords.items()}
         state = task(*map(quote, arguments), **quoted, wait_for=self._previous, return_state=True)
-        self._previous = [state.model_copy(update={"data": None})]  # or it would walk through the result
+        self._previous = [state.model_copy(update={"data": task.name})]  # or it would walk through the result
         return state.result()
 
 

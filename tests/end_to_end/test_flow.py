@@ -5,6 +5,7 @@ import signal
 import socket
 import sqlite3
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import httpx
@@ -51,22 +52,31 @@ def test_first_runs_at_once_record_every_task_and_leave_the_users_database_alone
         assert json.loads(out)["theta"]["km"] == pytest.approx(ols(cars()).params["km"])
     assert family.query("select state_type, count(*) from task_run group by 1") == [("COMPLETED", 2 * len(TASKS))]
     assert tasks_of(family) == [(name, "COMPLETED") for name in TASKS]
+    graph = family.query(f"select id, task_inputs from task_run where flow_run_id = {LAST_RUN} order by start_time")
+    for (earlier, _), (_, inputs) in pairwise(graph):
+        assert [edge["id"] for edge in json.loads(inputs)["wait_for"]] == [earlier]
     [(artifact,)] = family.query(f"select data from artifact where type = 'markdown' and flow_run_id = {LAST_RUN}")
     assert "data:image/" in artifact
     assert (home / "prefect.db").read_bytes() == before
 
 
-def test_failures_are_one_line_and_a_failed_task_with_no_traceback_or_secret(family):
+def test_failures_are_one_line_and_a_failed_task_with_no_traceback_or_secret(family, run):
     Path("downslope.toml").write_text(
         '[jobs.gated]\nsource = "cars.csv"\ntarget = "price"\nmin_rows = 99\n'
+        'score = "cars.csv"\noutput = "priced.csv"\n'
         '[jobs.remote]\nsource = "http://ann:hunter2@127.0.0.1:bad/cars.csv?key=hunter3"\n'
     )
+    run("cars.csv", "--name", "gated")
     _, err = family.call("run", status=3)
+    assert Path("priced.csv").exists()
     errors = [line.split(":")[0] for line in err.splitlines() if not line.endswith(("...", "%"))]
     assert errors == ["Error in gated", "Error in remote"]
     assert family.query("select state_type from flow_run order by created desc limit 2") == [("FAILED",)] * 2
     assert tasks_of(family) == [("load", "FAILED")]
-    assert tasks_of(family, "(select id from flow_run where name like 'gated %')")[-1] == ("gate", "FAILED")
+    assert tasks_of(family, "(select id from flow_run where name like 'gated %')")[-2:] == [
+        ("gate", "FAILED"),
+        ("score", "COMPLETED"),
+    ]
     logs = str(family.query("select message from log"))
     assert "--min-rows 99" in logs and "Traceback" not in logs
     assert "hunter" not in family.stored_text() + err
@@ -75,9 +85,10 @@ def test_failures_are_one_line_and_a_failed_task_with_no_traceback_or_secret(fam
 FROM_PYTHON = """
 import sys
 sys.modules["socksio"] = sys.modules["python_socks"] = None
-from downslope.flows import regression
+from downslope.flows import regression, score_rows
 job = {"source": "cars.csv", "target": "price", "keep": 1, "notify": ["json://127.0.0.1:1/hunter4"]}
 regression(job)
+assert score_rows({"name": "cars", "score": "cars.csv", "output": "priced.csv"})["rows"] == 40
 print(regression.with_options(name="renamed")(job)["rows"]["used"], flush=True)
 sys.stdin.read()
 """
