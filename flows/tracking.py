@@ -1,37 +1,40 @@
 """Runs jobs for the command line as tracked flow runs."""
 
 import contextlib
+import functools
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from downslope.config.settings import Settings
-from downslope.errors import InputError
+from downslope.errors import DownslopeError, InputError
 from downslope.flows.server.connection import quieten_prefect, users_server
-from downslope.flows.server.embedded import own_server
-from downslope.tasks.context import RunContext, run_context
+from downslope.flows.server.embedded import EmbeddedServer, Server, own_server
 
 
 @contextlib.contextmanager
 def tracking() -> Iterator[Callable[..., dict[str, Any]]]:
     """Launches a server if one is needed, and gives the function that runs a job and returns its result.json."""
     quieten_prefect()
-    if not users_server():
-        own_server()
-    yield _run
+    yield functools.partial(_run, None if users_server() else own_server())
 
 
-def _run(settings: Settings, progress: Callable[[str, float | None], None]) -> dict[str, Any]:
-    progress("Starting Prefect", None)
-    with run_context(RunContext(progress)) as context:
+def _run(server: Server | None, settings: Settings, progress: Callable[[str, float | None], None]) -> dict[str, Any]:
+    # Imported only now that the server is launched.
+    from downslope.tasks.context import RunContext, run_context
+    from downslope.tasks.head_start import run_stages
+
+    with run_context(RunContext(progress)) as context, context.head_start:
+        if isinstance(server, EmbeddedServer):
+            context.head_start.run(settings, progress, run_stages, server.is_starting)
+        progress("Starting Prefect", None)
         error = _call_flow(settings)
     server_fault = _server_fault(error)
-    if context.result is not None:
-        if server_fault:
-            print(
-                f"Warning: the report is written, but the Prefect server {server_fault}, so its history is incomplete.",
-                file=sys.stderr,
-            )
+    if context.result and server_fault:
+        warning = f"the report is written, but the Prefect server {server_fault}, so its history is incomplete."
+        print(f"Warning: {warning}", file=sys.stderr)
+        return context.result
+    if context.result and (error is None or isinstance(error, DownslopeError)):  # the result tells of a failure too
         return context.result
     if server_fault:
         raise InputError(f"The Prefect server {server_fault}. Check it and its credentials, or give --no-track.")
@@ -40,6 +43,9 @@ def _run(settings: Settings, progress: Callable[[str, float | None], None]) -> d
 
 def _call_flow(settings: Settings) -> BaseException | None:
     """What the flow failed with, if anything."""
+    import prefect.flow_engine
+    import prefect.task_engine  # noqa: F401 - Prefect would load these only after the wait for the server
+
     from downslope.flows.pipeline import regression
 
     try:
@@ -53,7 +59,7 @@ def _server_fault(error: BaseException | None) -> str | None:
     """What the server did, if it is the cause of `error`. A failed download is an InputError, and not its doing."""
     import httpx
 
-    if error is None or isinstance(error, InputError):
+    if error is None or isinstance(error, DownslopeError):
         return None
     for cause in (error, error.__cause__):
         if isinstance(cause, httpx.HTTPStatusError):
