@@ -7,15 +7,31 @@ from downslope.errors import DownslopeError, InputError, TrainingError
 from downslope.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from downslope.api import fit, run
     from downslope.config.settings import Settings
     from downslope.model.file import load_model
     from downslope.model.model import Model
-    from downslope.pipeline import fit
 
-__all__ = ["DownslopeError", "InputError", "Model", "Settings", "TrainingError", "__version__", "fit", "load_model"]
+__all__ = [
+    "DownslopeError",
+    "InputError",
+    "Model",
+    "Settings",
+    "TrainingError",
+    "__version__",
+    "fit",
+    "load_model",
+    "run",
+]
 
 # Imported on first use, so that `downslope --help` does not wait for the numerical libraries.
-_HOMES = {"fit": "pipeline", "Model": "model.model", "load_model": "model.file", "Settings": "config.settings"}
+_HOMES = {
+    "fit": "api",
+    "run": "api",
+    "load_model": "model.file",
+    "Model": "model.model",
+    "Settings": "config.settings",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -3,8 +3,8 @@
 import sys
 from typing import Any
 
+from downslope.model.file import load_model
 from downslope.prediction.export import export
-from downslope.prediction.model import load_model
 from downslope.wording import printable
 
 

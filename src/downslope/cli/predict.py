@@ -1,66 +1,80 @@
 """`downslope predict`."""
 
-import contextlib
+import shlex
 import sys
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pyarrow as pa
 
+from downslope.cli.readout import readout
 from downslope.config.settings import make_settings
 from downslope.errors import InputError, suggestion
-from downslope.prediction.model import Model, load_model
-from downslope.prediction.new_rows import Predictor, joined, needed_names
-from downslope.scanning.workers import threads
-from downslope.sources.csv_text import csv_header, csv_rows
-from downslope.sources.files import replacing, scratch_folder
-from downslope.sources.header import name_key
-from downslope.sources.source import open_source
+from downslope.model.evaluate import LEVEL
+from downslope.model.file import load_model, model_file
+from downslope.model.model import Model
+from downslope.model.predict import Predictor, open_predictor, write_predictions
+from downslope.sources.names import name_key
+from downslope.sources.output import check_output, write_csv
+from downslope.wording import listed, printable
+
+_LISTED_COLUMNS = 30
 
 
 def main(options: dict[str, Any]) -> int:
-    model_path, address, cells, output = (options.pop(key, None) for key in ("model", "source", "set", "output"))
+    """Writes the predictions, or on a terminal reads out that of a single row."""
+    model_path, address, assignments, output = (options.pop(key, None) for key in ("model", "source", "set", "output"))
+    explain, level = options.pop("explain", False), options.pop("level", LEVEL)
     model, settings = load_model(model_path), make_settings(options)
-    if (address is None) == (cells is None):
-        example = " ".join(f"--set {name}=..." for name in needed_names(model)[:2])
+    if (address is None) == (assignments is None):
+        example = " ".join(f"--set {shlex.quote(name + '=...')}" for name in model.input_names[:2])
         raise InputError(f"Give either a file of new rows, or one row's cells as in {example}.")
-    with scratch_folder() as scratch:
-        source = open_source(address or _one_row(model, cells), settings, scratch, needed_names(model))
-        taken = [Path(model_path), *(Path(file.stored.address) for file in source.files if file.stored)]
-        if output and Path(output).exists() and any(path.exists() and path.samefile(output) for path in taken):
-            raise InputError(
-                f"{output} is an input of this command, and would be overwritten. Choose another --output."
-            )
-        if output and Path(output).suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz"):
-            raise InputError(f"Predictions are written as CSV, so {output} would not open. Give it the ending .csv.")
-        predictor = Predictor(model, source, settings)
-        with replacing(Path(output)) if output else contextlib.nullcontext(sys.stdout.buffer) as stream:
-            _write(predictor, stream)
+    if output:
+        check_output(output, [model_file(model_path)])
+    cells = _cells(model, assignments) if assignments else {}
+    aloud = bool(cells) and not output and sys.stdout.isatty()
+    data = pa.table({name: [cell] for name, cell in cells.items()}) if cells else address
+    with open_predictor(model, data, settings, explain or aloud, level) as predictor:
+        if aloud:
+            [outputs] = pa.concat_tables(predictor.tables(with_inputs=False)).to_pylist()
+            print(readout(model, cells, outputs, level, every_reason=explain))
+            return 0
+        if output:
+            write_predictions(predictor, output)
+        else:
+            write_csv(sys.stdout.buffer, predictor.tables(), predictor.empty().schema)
+            sys.stdout.buffer.flush()
+    _tell_scores(predictor)
     return 0
 
 
-def _write(predictor: Predictor, stream: IO[bytes]) -> None:
-    empty = predictor.source.sample_table().slice(0, 0)
-    stream.write(csv_header(joined(empty, predictor.outputs(empty))))
-    calls = ((block,) for block in predictor.batches())
-    with threads() as workers:
-        for text in workers.map(lambda block: csv_rows(joined(*predictor.priced(block))), calls):
-            stream.write(text)
+def _tell_scores(predictor: Predictor) -> None:
+    if predictor.unscored:
+        print(printable(f"There are no residuals. {predictor.unscored}"), file=sys.stderr)
+    elif predictor.scores.known:
+        print(printable(predictor.scores.sentence(predictor.model.target, predictor.level)), file=sys.stderr)
 
 
-def _one_row(model: Model, cells: list[str]) -> pa.Table:
-    """A column that is not set is a gap, and the notes say so."""
-    known = {name_key(name): name for name in [*(column.source for column in model.plan.features), *model.plan.ignored]}
-    row = {}
-    for cell in cells:
-        splits = [(cell[:place], cell[place + 1 :]) for place, sign in enumerate(cell) if sign == "="]
-        if not splits:
-            raise InputError(f'--set takes COLUMN=VALUE, and "{cell}" has no equals sign.')
-        name, value = next((split for split in splits if name_key(split[0]) in known), splits[0])
+def _cells(model: Model, assignments: list[str]) -> dict[str, str]:
+    """One row. A column that is not set is a gap, except that the trend's date is then the latest."""
+    schema = model.table_schema
+    names = [*schema.ignored, *(column.source for column in schema.columns.values())]
+    known = {name_key(name): name for name in names}
+    cells: dict[str, str] = {}
+    for assignment in assignments:
+        name, cell = _split(assignment, known)
         if name_key(name) not in known:
             raise InputError(
-                f'The model has no column "{name}".{suggestion(name, known.values())} It uses: '
-                f"{', '.join(needed_names(model)[:30])}."
+                f'The model has no column "{name}".{suggestion(name, known.values())} '
+                f"It uses {listed(model.input_names, _LISTED_COLUMNS) or 'no column'}."
             )
-        row[known[name_key(name)]] = [value]
-    return pa.table(row | {name: [""] for name in needed_names(model) if name not in row})
+        cells[known[name_key(name)]] = cell
+    date = model.inputs[model.form.trend.column].source if model.form.trend else None
+    return cells | {name: "" for name in model.input_names if name not in cells and name != date}
+
+
+def _split(assignment: str, known: dict[str, str]) -> tuple[str, str]:
+    """At the equals sign that ends a column's name, since names and cells may both hold one."""
+    splits = [(assignment[:place], assignment[place + 1 :]) for place, sign in enumerate(assignment) if sign == "="]
+    if not splits:
+        raise InputError(f'--set takes COLUMN=VALUE, and "{assignment}" has no equals sign.')
+    return next(((name, cell) for name, cell in splits if name_key(name) in known), splits[0])

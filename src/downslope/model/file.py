@@ -1,5 +1,6 @@
 """model.json: plain data, which is validated whole when it is read."""
 
+import contextlib
 import json
 import os
 from pathlib import Path
@@ -44,8 +45,11 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 def model_file(path: str | os.PathLike[str]) -> Path:
     """A job's or a run's folder stands for the model in it."""
-    place = Path(os.path.expanduser(path))
-    return place / "model.json" if os.path.isdir(place) else place
+    with contextlib.suppress(OSError, RuntimeError):  # reading the file then says what is wrong with its name
+        path = Path(path).expanduser()
+        if path.is_dir():
+            return path / "model.json"
+    return Path(path)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

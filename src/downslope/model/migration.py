@@ -17,6 +17,7 @@ from downslope.cleaning.migration import schema_from_format_1
 from downslope.cleaning.schema import Schema
 from downslope.config.frozen import FrozenModel
 from downslope.effects import Gap, Levels, Pair, Slope, Words
+from downslope.model.explain import typical_shares
 from downslope.model.form import FittedEffect, Form, Leverage, Link, Spread, Sum
 from downslope.model.model import Model
 
@@ -40,6 +41,24 @@ class _Factor(FrozenModel):
     hinge: bool = False  # zero below `at` too
     power: int = 1
 
+    def name(self, labels: dict[str, str]) -> str:
+        """What `theta` calls it. `labels` are those of the column's levels, by key."""
+        if self.kind != "value":
+            endings = {"level": f"={labels.get(self.text)}", "other": "=(other)", "word": f"~{self.text}"}
+            return f"missing({self.column})" if self.kind == "missing" else self.column + endings[self.kind]
+        name = f"capped({self.column})" if self.cap else self.column
+        name = f"1+{name}" if self.log else name
+        if self.at is not None and self.log is not None:
+            numerator = f"({name})" if self.log else name
+            name = f"log({numerator}/{self.at + self.log:.12g})"
+        elif self.log is not None:
+            name = f"log({name})"
+        elif self.at is not None:
+            name = f"{name}{-self.at:+.12g}" if self.hinge else f"({name}{-self.at:+.12g})"
+        if self.hinge:
+            return f"max({name},0)"
+        return name if self.power == 1 else f"{name}^{self.power}"
+
 
 class _Interval(FrozenModel):
     """From `low` to `high` spreads away from the fitted value."""
@@ -59,7 +78,7 @@ class _Format1(FrozenModel):
     form: dict[str, Any]
     terms: tuple[tuple[_Factor] | tuple[_Factor, _Factor], ...] = Field(min_length=1)
     intercept: float | None
-    theta: dict[str, float]  # in the order of the terms
+    theta: dict[str, float]
     smearing: float | None = None
     interval: _Interval | None = None
 
@@ -78,15 +97,31 @@ def model_from_format_1(document: dict[str, Any]) -> Model:
         schema = schema_from_format_1(old.plan)
     except (TypeError, KeyError, AttributeError, IndexError):
         raise ValueError("the plan is damaged") from None
-    if len(old.theta) != len(old.terms):
-        raise ValueError("theta does not match the terms")
     converter = _Converter(old, schema)
     terms = [converter.term(factors) for factors in old.terms]
+    names = _term_names(old, schema)
+    if set(names) != set(old.theta):
+        raise ValueError("theta does not match the terms")
+    old = old.replace(theta={name: old.theta[name] for name in names})
     form = _form(old, schema, terms)
     df_resid = schema.target.rows - len(terms) - int(old.intercept is not None)
     kept = {name: document[name] for name in _KEPT_AS_THEY_ARE if name in document}
     fields = {"table_schema": schema, "form": form, "intercept": old.intercept, "theta": old.theta}
     return Model.model_validate(kept | fields | {"df_resid": df_resid if df_resid > 0 else None})
+
+
+def _term_names(old: _Format1, schema: Schema) -> list[str]:
+    labels: dict[str, dict[str, str]] = defaultdict(dict)
+    for column in schema.features:
+        if isinstance(column, Category):
+            labels[column.name] = {level.key: level.label for level in column.levels}
+    names: dict[str, None] = {}
+    for term in old.terms:
+        name = "*".join(factor.name(labels[factor.column]) for factor in term)
+        while name in names:
+            name += "'"
+        names[name] = None
+    return list(names)
 
 
 @dataclass(frozen=True)
@@ -178,7 +213,8 @@ def _form(old: _Format1, schema: Schema, terms: list[_Mixture]) -> Form:
         size += len(places)
     rows = [{positions[term.sides][place]: weight for place, weight in term.weights.items()} for term in terms]
     spread = _spread(old.interval, rows, size) if old.interval else None
-    return Form(mean=Sum(base=old.intercept or 0.0, effects=tuple(effects)), link=_link(old, schema), spread=spread)
+    mean = Sum(base=old.intercept or 0.0, effects=tuple(effects))
+    return Form(mean=mean, link=_link(old, schema), spread=spread, centres=typical_shares(mean, schema.columns))
 
 
 def _link(old: _Format1, schema: Schema) -> Link:

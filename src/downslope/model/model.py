@@ -84,13 +84,13 @@ class Model(FrozenModel):
         """The columns prediction, lower, upper and notes for each row of a table, a file, a Series or a dict."""
         from downslope.model.frames import predicted_frame
 
-        return predicted_frame(self, data, level, reading)
+        return predicted_frame(self, data, explain=False, level=level, reading=reading)
 
-    def explain(self, data: Any, **reading: Any) -> "pd.DataFrame":
-        """For each row, `base` and one `effect:COLUMN` for each input, which sum to its `prediction`."""
-        from downslope.model.frames import explained_frame
+    def explain(self, data: Any, level: float = LEVEL, **reading: Any) -> "pd.DataFrame":
+        """As `predict`, with `base` and one `effect:COLUMN` for each input, which sum to `prediction`."""
+        from downslope.model.frames import predicted_frame
 
-        return explained_frame(self, data, reading)
+        return predicted_frame(self, data, explain=True, level=level, reading=reading)
 
     def summary(self, level: float = LEVEL) -> "pd.DataFrame":
         """A row for each term: θ, its standard error, its interval and its p-value."""
@@ -149,6 +149,7 @@ def _columns_read(form: Form) -> Iterator[tuple[str, type]]:
             yield side.column, Category if isinstance(side, Levels | Words) else Number
     for fallback in form.fallbacks:
         yield fallback.column, Category if fallback.unseen_variance else FrozenModel
+    yield from ((name, FrozenModel) for name in form.centres)
     if form.trend:
         yield form.trend.column, Number
 

@@ -17,7 +17,7 @@ from downslope.runs.result import RUN_STAMP, JobStatus, RunResult, StoredRecord,
 from downslope.sources.files import write_whole, writing
 
 if TYPE_CHECKING:
-    from downslope.prediction.model import Model
+    from downslope.model.model import Model
 
 Record = dict[str, Any]  # result.json, as callers get it
 Stored = TypeVar("Stored", bound=StoredRecord)
@@ -47,7 +47,7 @@ def _read(kind: type[Stored], path: Path) -> Stored | None:
 
 
 def _read_model(path: Path) -> "Model | None":
-    from downslope.prediction.model import load_model
+    from downslope.model.file import load_model
 
     try:
         return load_model(path)

@@ -24,7 +24,7 @@ from downslope.runs.result import FindingText, FitSummary, NewRows, RunResult, S
 from downslope.wording import count, figure, percent
 
 if TYPE_CHECKING:
-    from downslope.prediction.model import Model
+    from downslope.model.model import Model
 
 _NAMED_DRIFTS = 2
 

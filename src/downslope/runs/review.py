@@ -11,8 +11,7 @@ from downslope.cleaning.log import Note
 from downslope.config.settings import Settings
 from downslope.evaluation.assessment import Assessment
 from downslope.evaluation.effects import Effect, find_effects
-from downslope.prediction.model import Model
-from downslope.prediction.new_rows import needed_names
+from downslope.model.model import Model
 from downslope.runs import result as records
 from downslope.runs.changes import Changes, summarise_levels, summarise_numbers
 from downslope.runs.folder import JobFolder, Record
@@ -124,4 +123,4 @@ def _row_sample(assessment: Assessment) -> RowSample:
     model, problem = assessment.model, assessment.fit.problem
     tally = problem.scanned.tally
     actual = numbers(problem.sample.values, model.target)
-    return RowSample(tally.sample, actual, [model.target, *needed_names(model)], tally.used)
+    return RowSample(tally.sample, actual, [model.target, *model.input_names], tally.used)

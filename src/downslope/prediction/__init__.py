@@ -1,1 +1,0 @@
-"""The fitted model: its file, its predictions and its exports."""
