@@ -1,4 +1,5 @@
 import contextlib
+import json
 import sqlite3
 from pathlib import Path
 
@@ -62,6 +63,17 @@ def test_scoring_goes_on_when_training_raises(trained):
     with pytest.raises(InputError, match="Priced 5 rows"):
         with_scoring(job(), train)
     assert_priced(pd.read_csv("priced.csv"), cars())
+
+
+def test_the_outcome_is_kept_in_the_runs_result(trained):
+    result = with_scoring(job(), lambda: trained)
+    assert json.loads(Path(trained["report"]).with_name("result.json").read_bytes()) == result
+    assert result["scoring"]["rows"] == 5
+
+
+def test_a_damaged_model_file_does_not_stop_scoring(trained):
+    Path("reports/cars/model.json").write_text("{")
+    assert score(job()).run == trained["run"]
 
 
 def test_a_job_with_no_model_scores_nothing():

@@ -8,6 +8,7 @@ from downslope.errors import DownslopeError, InputError
 from downslope.runs.folder import MODEL_FILE, Record
 from downslope.runs.identity import find_folder
 from downslope.runs.notices import notify
+from downslope.runs.publishing import record_scoring
 from downslope.runs.result import ScoringOutcome
 from downslope.wording import count
 
@@ -24,7 +25,7 @@ def score(settings: Settings, progress: Progress = _silent) -> ScoringOutcome:
     try:
         if not (settings.score and settings.output):
             raise InputError("There is nothing to score. Give --score and --output.")
-        model = folder.current_model()
+        model = folder.model_in_service()
         if model is None:
             raise InputError(f"The job {folder.name} has no current model in {folder.path}. Run it first.")
         progress("Scoring", None)
@@ -47,12 +48,12 @@ def with_scoring(
 ) -> Record:
     """Calls `train`, and then scores even if it failed, provided that the job has a model.
 
-    The outcome goes under "scoring" in the result of `train`, or as a note on its error. The flow gives its task as
-    `score`.
+    The outcome goes under "scoring" in the result of `train` and in its result.json, or as a note on its error. The
+    flow gives its task as `score`.
     """
 
     def attempt() -> ScoringOutcome | None:
-        if not settings.output or find_folder(settings).current_model() is None:
+        if not settings.output or find_folder(settings).model_in_service() is None:
             return None
         try:
             return score(settings, progress)
@@ -67,7 +68,8 @@ def with_scoring(
             error.add_note(outcome.message)
         raise
     if outcome := attempt():
-        result["scoring"] = outcome.model_dump(mode="json")
+        record_scoring(settings, result["run"], outcome)
+        result["scoring"] = outcome.as_dict()
     return result
 
 
