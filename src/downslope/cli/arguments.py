@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import shtab
 
-from downslope.config.addresses import scrubbed
+from downslope.config.addresses import is_url, scrubbed
 from downslope.config.settings import (
     GROUPS,
     CleaningSettings,
@@ -39,6 +39,8 @@ _PLACEHOLDERS = {
     "NAME": ("name", "sheet", "encoding"),
 }
 _OTHER_OPTIONS = ("--no-track", "--json", "--open", "--explain", "--level", "--dialect")
+_OPTION_NAME = re.compile(r"--[\w-]+|-\w")
+_AFTER_A_SCHEME = re.compile(r"(?<=\w://)\S*[^\s'.,)]")  # in a notice's address, even the host may be a token
 
 
 class _Parser(argparse.ArgumentParser):
@@ -47,7 +49,7 @@ class _Parser(argparse.ArgumentParser):
     def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Names only the first word that is not understood, and never an unknown option's value: it may be a secret."""
         options, extra = self.parse_known_args(args, namespace)
-        if unknown := [word.partition("=")[0] for word in extra if word.startswith("-")]:
+        if unknown := [found[0] for found in map(_OPTION_NAME.match, extra) if found]:
             known = {*map(option, Settings.model_fields), *_OTHER_OPTIONS} - {unknown[0], "--source"}
             self.error(f"unrecognized option: {unknown[0]}.{suggestion(unknown[0], known)}")
         if extra:
@@ -58,7 +60,7 @@ class _Parser(argparse.ArgumentParser):
         """Prints the message and exits."""
         if choice := re.search(r"invalid choice: '([^']*)' \(choose from (.*)\)", message):
             message += "." + suggestion(choice[1], re.findall(r"[\w-]+", choice[2]))
-        message = printable(scrubbed(message))
+        message = printable(scrubbed(_AFTER_A_SCHEME.sub("…", message)))
         if not message.endswith((".", "?")):
             message += "."
         self.exit(InputError.status, f"Error: {message} See {self.prog} --help.\n")
@@ -113,7 +115,7 @@ def _predict(commands: Commands) -> None:
         "downslope predict reports/sales new.csv --output priced.csv",
         "downslope predict reports/sales --set area=1650 --set bedrooms=3 --explain",
     )
-    _operand(parser, "model", _MODEL)
+    _operand(parser, "model", _MODEL).type = _local_path
     _operand(parser, "source", "the new rows", optional=True)
     parser.add_argument("--set", action="append", metavar="COLUMN=VALUE", help="one cell of a single row")
     parser.add_argument(
@@ -150,7 +152,7 @@ def _export(commands: Commands) -> None:
         "downslope export reports/sales --as sql --dialect postgres",
         "downslope export reports/sales --as xlsx --output model.xlsx",
     )
-    _operand(parser, "model", _MODEL)
+    _operand(parser, "model", _MODEL).type = _local_path
     parser.add_argument("--as", choices=("sql", "excel", "xlsx"), type=str.lower, required=True, help="the language")
     parser.add_argument("--dialect", metavar="NAME", help="the database that the SQL is for, such as postgres")
     parser.add_argument("--output", "-o", metavar="FILE", help="write it here (default: to standard output)")
@@ -232,9 +234,16 @@ def _layout(*examples: str) -> dict[str, Any]:
     }
 
 
-def _operand(parser: argparse.ArgumentParser, name: str, description: str, optional: bool = False) -> None:
+def _operand(parser: argparse.ArgumentParser, name: str, description: str, optional: bool = False) -> argparse.Action:
     operand = parser.add_argument(name, nargs="?" if optional else None, default=None, help=description)
     operand.complete = shtab.FILE  # type: ignore[attr-defined]
+    return operand
+
+
+def _local_path(word: str) -> str:
+    if is_url(word):
+        raise argparse.ArgumentTypeError(f"give {_MODEL}, on this machine. It comes before any source")
+    return word
 
 
 def _add_reports(parser: argparse.ArgumentParser) -> None:

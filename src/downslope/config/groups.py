@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from downslope.config.addresses import conceal, conceal_whole
+from downslope.config.addresses import conceal, conceal_whole, is_url
 from downslope.errors import suggestion
 
 MAX_ITERATIONS = 5_000_000
@@ -238,7 +238,12 @@ class RunSettings(SettingsGroup):
     no_cache: bool = Field(False, description="read every file again, and store nothing for the next run")
     notify: Texts = Field([], description="Apprise addresses that hear of a failed run or gate")
 
-    _reports = field_validator("reports", mode="before")(_as_address)
+    @field_validator("reports", mode="before")
+    @classmethod
+    def _local_folder(cls, value: Any) -> Any:
+        if isinstance(value, str) and is_url(value):
+            raise ValueError("give a folder on this machine")
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
 
     @field_validator("notify")
     @classmethod

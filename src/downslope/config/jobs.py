@@ -30,7 +30,7 @@ def find_jobs(word: str | None, options: Mapping[str, Any]) -> list[Settings]:
     """The jobs that `downslope run WORD OPTIONS` runs. Options override a job's own settings."""
     if word is None:
         return _every_job(Path(JOBS_FILE) if Path(JOBS_FILE).exists() else examples_file(), options)
-    if word.endswith(".toml"):
+    if word.endswith(".toml") and not is_url(word):
         return _every_job(Path(word), options)
     if not _is_address(word) and (job := _named_job(word, options)):
         return [job]

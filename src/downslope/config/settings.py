@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self, get_args, get_origin
 
-from pydantic import ValidationError, model_validator
+from pydantic import ValidationError, ValidationInfo, field_validator, model_validator
 
-from downslope.config.addresses import scrubbed
+from downslope.config.addresses import is_url, scrubbed
 from downslope.config.groups import (
     CHOICES,
     MAX_ITERATIONS,
@@ -62,6 +62,7 @@ GROUPS: dict[type[SettingsGroup], str] = {
     ScheduleSettings: "Schedule",
 }
 _GROUPS_OF_THE_FIT = (ColumnSettings, ReadingSettings, CleaningSettings, ModelSettings, DescentSettings)
+_MAY_BE_URLS = ("source", "score", "output", "notify", "dask")
 
 
 # Pydantic lists the last base's fields first, so Prefect's form begins with the source and the target.
@@ -77,6 +78,15 @@ class Settings(
     ColumnSettings,
 ):
     """One job: a source, a target and how to fit it."""
+
+    @field_validator("*")
+    @classmethod
+    def _no_stray_address(cls, value: Any, info: ValidationInfo) -> Any:
+        """A list option swallows a source that follows it, whose password would then be quoted and stored."""
+        texts = [text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)]
+        if info.field_name not in _MAY_BE_URLS and any(is_url(text) and scrubbed(text) != text for text in texts):
+            raise ValueError("it takes no address. Name the source first")
+        return value
 
     @model_validator(mode="after")
     def _check_across_groups(self) -> Self:
