@@ -1,1 +1,1 @@
-"""Plot and report."""
+"""The report: sections build a typed document, which templates render as Markdown and HTML."""

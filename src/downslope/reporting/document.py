@@ -1,98 +1,166 @@
-"""report.md: an analyst can act on its first screen, and a statistician can trust its last."""
+"""The typed document. Every `str` in it is plain text, which the templates escape."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
 
-from downslope.config.addresses import file_name
-from downslope.reporting.changes_section import changes_section
-from downslope.reporting.checks_sections import checks_section, predictions_section
-from downslope.reporting.descent_section import descent_section
-from downslope.reporting.details_section import details_section
-from downslope.reporting.ledger import ledger
-from downslope.reporting.markdown import bullets, paragraphs, prose, text
-from downslope.reporting.theta_section import in_units, theta_section
-from downslope.runs.review import Review
-from downslope.wording import clipped, count, listed, percent, r2_text
+from downslope.config.remedy import Remedy
+from downslope.reporting.drawing.chart import Picture
 
-_TOP_FINDINGS = 5
-_CAPTIONS = {
-    "fit.png": "The data and the fitted line",
-    "effects.png": "The effect of each column",
-    "curves.png": "How the prediction bends along each column",
-    "cost.png": "The cost at each iteration, and its gap to the minimum",
-    "bowl.png": "The cost as a function of θ, with the path of descent",
-    "steps.png": "The steps shrinking as the minimum nears",
-    "compare.png": "Cost curves of several learning rates and optimisers",
-    "predicted.png": "Predicted against actual, out-of-fold",
-    "checks.png": "Checks of the residuals",
-}
+_OPTION = re.compile(r"(?<![\w-])(--[a-z][a-z0-9-]*)")
 
 
-def title(review: Review) -> str:
-    return f"{review.name}: predicting {clipped(review.assessment.model.target, 40)}"
+@dataclass(frozen=True)
+class Strong:
+    """Words that stand out."""
+
+    text: str
 
 
-def write_report(review: Review, drawn: Collection[str]) -> str:
-    pictures = {name: f"![{_CAPTIONS[name]}]({name})" for name in drawn}
-    sections = {
-        "Verdict": _verdict(review, pictures),
-        "Needs attention": bullets(_findings(review)[:_TOP_FINDINGS]),
-        "Since the last run": changes_section(review),
-        "θ": theta_section(review, pictures),
-        "Cost history": descent_section(review.assessment.fit, pictures),
-        "How well it predicts": predictions_section(review, pictures),
-        "Checks": checks_section(review, pictures),
-        "What happened to the data": ledger(review),
-        "Details": details_section(review, _findings(review)[_TOP_FINDINGS:]),
-    }
-    byline = text(
-        f"{file_name(review.settings.source) or review.name} · {review.time.day} {review.time:%B %Y, %H:%M} UTC"
-    )
-    return (
-        paragraphs(
-            [f"# {text(title(review))}", byline, *(f"## {name}\n\n{body}" for name, body in sections.items() if body)]
-        )
-        + "\n"
-    )
+@dataclass(frozen=True)
+class Code:
+    """Something to type, or a name that a program reads."""
+
+    text: str
 
 
-def headline(review: Review) -> str:
-    """The verdict in one plain sentence."""
-    scores, model = review.assessment.validation, review.assessment.model
-    if scores.mae is None:
-        return "There are too few rows to test on any that the fit has not seen."
-    against = f"against {in_units(model, scores.baseline_mae)} for guessing the average"
-    return (
-        f"On unseen rows, {clipped(model.target, 40)} is typically off by {in_units(model, scores.mae)}, "
-        f"{against} (R² {r2_text(scores.r2)})."
-    )
+@dataclass(frozen=True)
+class Link:
+    """Words that lead to another file, by its relative path."""
+
+    text: str
+    path: str
 
 
-def _verdict(review: Review, pictures: dict[str, str]) -> str:
-    assessment = review.assessment
-    fit, scores = assessment.fit, assessment.validation
-    tally, steps = fit.problem.scanned.tally, count(fit.history.iterations, "iteration")
-    rows = (
-        f"all {count(tally.used, 'row')}"
-        if not tally.unused
-        else f"{tally.used:,} of {count(tally.used + tally.unused, 'row')}"
-    )
-    arrival = f"reached the minimum in {steps}" if fit.converged else f"stopped short of the minimum after {steps}"
-    cut = 1 - scores.mae / scores.baseline_mae if scores.mae is not None and scores.baseline_mae else 0
-    strongest = [clipped(effect.column, 40) for effect in review.effects[:3]]
-    return paragraphs(
-        [
-            f"> **Not published.** {prose(review.failure)} This run does not become the job's model."
-            if review.failure
-            else None,
-            "> **These scores cannot be trusted:** a column gives the target away." if assessment.leaks else None,
-            f"**{text(headline(review))}**",
-            (f"That is {percent(cut)} less error. " if 0.01 < cut < 0.995 else "")
-            + f"The fit uses {rows}, and gradient descent {arrival}.",
-            text(f"What matters most: {listed(strongest)}.") if len(strongest) > 1 and cut > 0.02 else None,
-            pictures.get("fit.png"),
-        ]
-    )
+Span = str | Strong | Code | Link | Remedy
+Text = Span | tuple[Span, ...]
 
 
-def _findings(review: Review) -> list[str]:
-    return [f"{prose(finding.message)} (`{finding.code}`)" for finding in review.assessment.findings]
+@dataclass(frozen=True)
+class Paragraph:
+    """A "lead" is the sentence to read first, a "warning" a banner, and an "aside" small print."""
+
+    kind: ClassVar = "paragraph"
+    text: Text
+    tone: Literal["plain", "lead", "warning", "aside"] = "plain"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """An unordered list."""
+
+    kind: ClassVar = "bullets"
+    items: Sequence[Text]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Lines that are shown as they stand: a command or an equation."""
+
+    kind: ClassVar = "listing"
+    text: str
+
+
+@dataclass(frozen=True)
+class TableColumn:
+    """A table's column, with its cells from the top down."""
+
+    title: str
+    cells: Sequence[Text]
+    numeric: bool = False
+    values: Sequence[float] | None = None  # what a long table sorts by, where that is not the text
+    bars: bool = False  # whether HTML also draws the values
+
+
+@dataclass(frozen=True)
+class Table:
+    """HTML shows every row. With `main_rows`, Markdown shows those alone, and says that report.html has the rest."""
+
+    kind: ClassVar = "table"
+    title: str  # names the table to a screen reader
+    columns: Sequence[TableColumn]
+    main_rows: Sequence[int] | None = None
+
+    @property
+    def rows(self) -> int:
+        """The number of rows below the header."""
+        return len(self.columns[0].cells)
+
+    @property
+    def filled(self) -> list[TableColumn]:
+        """The columns that have something to say."""
+        return [column for column in self.columns if any(column.cells)]
+
+
+@dataclass(frozen=True)
+class Calculator:
+    """What the calculator's script reads, as JSON's plain types. Only HTML shows it."""
+
+    kind: ClassVar = "calculator"
+    data: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and what stands under it, which may include further sections."""
+
+    kind: ClassVar = "section"
+    title: str
+    blocks: Sequence["Block"]
+
+    @property
+    def needs_script(self) -> bool:
+        """Whether it has nothing to show in Markdown, or in a browser that runs no script."""
+        return any(isinstance(block, Calculator) for block in self.blocks)
+
+    @property
+    def subsections(self) -> list["Section"]:
+        """The sections directly within it."""
+        return [block for block in self.blocks if isinstance(block, Section)]
+
+
+Block = Paragraph | Bullets | Listing | Table | Picture | Calculator | Section
+
+
+@dataclass(frozen=True)
+class Document:
+    """A report or an index page."""
+
+    title: str
+    blocks: Sequence[Block]  # before the first section
+    sections: Sequence[Section] = ()
+
+
+def table(title: str, header: Sequence[str], rows: Sequence[Sequence[Text]], numeric: Sequence[str] = ()) -> Table:
+    """A short table, row by row. `numeric` names the columns of figures."""
+    columns = [TableColumn(name, [row[place] for row in rows], name in numeric) for place, name in enumerate(header)]
+    return Table(title, columns)
+
+
+def spans(text: Text) -> tuple[Span, ...]:
+    """A text's pieces in order, with each remedy as the code to type."""
+    pieces = text if isinstance(text, tuple) else (text,)
+    return tuple(Code(piece.worded()) if isinstance(piece, Remedy) else piece for piece in pieces)
+
+
+def with_options(message: str) -> tuple[Span, ...]:
+    """A message that is plain text already, with the options that it names set as code."""
+    pieces = _OPTION.split(message)
+    return tuple(Code(piece) if place % 2 else piece for place, piece in enumerate(pieces) if piece)
+
+
+def present(*blocks: Block | None) -> list[Block]:
+    """The blocks that have something to say."""
+    return [block for block in blocks if block is not None and not _is_empty(block)]
+
+
+def _is_empty(block: Block) -> bool:
+    match block:
+        case Paragraph(text):
+            return not text
+        case Bullets(items) | Section(_, items):
+            return not items
+        case Table():
+            return not block.rows
+    return False

@@ -1,109 +1,95 @@
 """The index pages: one job's runs, and every job's latest verdict."""
 
 from pathlib import Path
-from urllib.parse import quote
 
-import numpy as np
-from matplotlib.figure import Figure
-
-from downslope.reporting.canvas import BLUE, ORANGE, PALETTE, describe, label, numbered, panels, png, styled
-from downslope.reporting.markdown import paragraphs, prose, table, text
-from downslope.runs.folder import JobFolder, Record, job_folders, locked
-from downslope.runs.result import run_time
+from downslope.reporting.document import Block, Document, Link, Paragraph, Strong, Text, table, with_options
+from downslope.reporting.render import as_markdown
+from downslope.runs.folder import MODEL_FILE, JobFolder, job_folders, locked
+from downslope.runs.result import RunResult
 from downslope.sources.files import write_whole
-from downslope.wording import clipped, figure
+from downslope.wording import clipped, figure, r2_text
 
-_HEADING = "# Downslope reports"
+_ROOT_TITLE = "Downslope reports"
+_VERDICT_CHARACTERS = 400
+_FIGURES = ("Rows", "Typical error", "R²", "New rows", "Last model's error on them", "It promised")
 
 
 def write_job_index(folder: JobFolder) -> None:
-    results = {run: _essentials(result.as_dict()) for run in folder.runs() if (result := folder.result(run))}
-    current = folder.current_run()
-    status = stored.as_dict() if (stored := folder.status()) else {}
+    """Writes index.md, and from the second run on history.png. The current model is the one in model.json."""
+    results, current, status = [_essentials(each) for each in folder.results()], folder.current_run(), folder.status()
+    blocks: list[Block] = []
+    if status and status.passed is False:
+        failure = (Strong("The last run failed"), f" ({status.time} UTC). ", *with_options(status.verdict or ""))
+        blocks.append(Paragraph(failure, "warning"))
+    blocks.append(Paragraph(_in_service(folder, results, current)))
+    pictures = {}
     if len(results) > 1:
-        with styled():
-            folder.write("history.png", png(_history(list(results.values()))))
-    rows = [
-        [
-            f"[{run_time(run):%Y-%m-%d %H:%M:%S}]({run}/report.md)",
-            "**current model**" if run == current else "passed" if result.get("passed") else "**failed**",
-            f"{result['rows']['used']:,}",
-            figure(result["validation"].get("mae")),
-            figure(result["validation"].get("r2"), 3),
-            text(", ".join(dict.fromkeys(finding["code"] for finding in result.get("findings", ())))),
-        ]
-        for run, result in reversed(results.items())
+        from downslope.reporting.drawing.png import as_png
+        from downslope.reporting.plots.history import history_picture
+
+        picture = history_picture(results[::-1], current)
+        folder.write(picture.name, as_png(picture))
+        pictures[picture.name] = picture.name
+        blocks.append(picture)
+    if results:
+        rows = [_run_row(result, current) for result in results]
+        blocks.append(table("Runs", ["Run (UTC)", "Outcome", *_FIGURES, "Findings"], rows, _FIGURES))
+    folder.write("index.md", as_markdown(Document(folder.name, blocks), pictures).encode())
+
+
+def _essentials(result: RunResult) -> RunResult:
+    """Without the bulk of a large model, as a job may have thousands of runs."""
+    scaled = result.scaled.replace(theta={})
+    return result.replace(inputs={}, scaled=scaled, standard_errors={}, uncertainty={})
+
+
+def _in_service(folder: JobFolder, results: list[RunResult], current: str | None) -> Text:
+    if not (folder.path / MODEL_FILE).exists():
+        return "No model has passed yet."
+    link = Link(MODEL_FILE, MODEL_FILE)
+    own = next((result for result in results if result.run == current), None)
+    if own is None:
+        return ("The current model is ", link, ", which came from none of these runs.")
+    chosen = any(result.published and result.run > own.run for result in results) or not own.published
+    how = ", to which the job was set by hand" if chosen else ""
+    return ("The current model is ", link, f", from the run of {own.time:%Y-%m-%d %H:%M:%S}{how}.")
+
+
+def _run_row(result: RunResult, current: str | None) -> list[Text]:
+    outcome: Text = result.outcome if result.passed else Strong(result.outcome)
+    new = result.new_rows
+    scored = new if new and new.mae is not None else None
+    return [
+        Link(f"{result.time:%Y-%m-%d %H:%M:%S}", f"{result.run}/report.md"),
+        Strong("current model") if result.run == current else outcome,
+        f"{result.rows.used:,}",
+        figure(result.validation.mae),
+        r2_text(result.validation.r2),
+        f"{new.count:,}" if new else "",
+        figure(scored.mae) if scored else "",
+        figure(scored.promised_mae) if scored else "",
+        ", ".join(dict.fromkeys(finding.code for finding in result.findings)),
     ]
-    page = [
-        f"# {text(folder.name)}",
-        f"> **The last run failed** ({text(status['time'])} UTC). {prose(status['verdict'])}"
-        if status.get("passed") is False
-        else None,
-        "The newest model that passed is [model.json](model.json)." if current else "No model has passed yet.",
-        "![Error and θ over the runs](history.png)" if len(results) > 1 else None,
-        table(["Run (UTC)", "Outcome", "Rows", "Typical error", "R²", "Findings"], rows, "llrrrl") if rows else None,
-    ]
-    folder.write("index.md", (paragraphs(page) + "\n").encode())
-
-
-def _essentials(result: Record) -> Record:
-    return {
-        key: value for key, value in result.items() if key not in ("inputs", "scaled", "standard_errors", "uncertainty")
-    }
-
-
-def _history(results: list[Record]) -> Figure:
-    last = results[-1]
-    names = last.get("strongest", list(last["theta"]))[:5]
-    figure_, cells = panels(3, -(-(len(names) + 1) // 3), height=2.3) if len(names) > 1 else panels(2, height=2.8)
-    runs = np.arange(1, len(results) + 1)
-    failed = np.array([not result.get("passed", True) for result in results])
-
-    def comparable(result: Record, *keys: str) -> bool:
-        return all(result.get(key) == last.get(key) for key in keys)
-
-    series = {"Typical error": [r["validation"].get("mae") if comparable(r, "target") else None for r in results]}
-    series |= {
-        f"θ: {name}": [r["theta"].get(name) if comparable(r, "target", "target_transform") else None for r in results]
-        for name in names
-    }
-    for axes in cells[len(series) :]:
-        axes.remove()
-    for place, (axes, (name, values)) in enumerate(zip(cells, series.items(), strict=False)):
-        line = np.array(values, float)
-        axes.plot(runs, line, "o-" if len(runs) < 60 else "-", color=PALETTE[2] if place else BLUE, markersize=3.5)
-        axes.plot(runs[failed], line[failed], "x", color=ORANGE, markersize=8)
-        if not np.isnan(line).all() and np.nanmax(line) - np.nanmin(line) < 0.02 * np.nanmax(np.abs(line)):
-            axes.set_ylim(*sorted(np.nanmean(line) * np.array([0.98, 1.02])))  # rounding must not look like a change
-        numbered(axes.xaxis, 4, integer=True)
-        describe(axes, label(name), "run (× failed)" if failed.any() else "run", "")
-    return figure_
 
 
 def write_root_index(reports: Path) -> None:
+    """Writes the index of all the jobs under a reports folder."""
     with locked(reports):
-        rows = []
-        for job in job_folders(reports):
-            if (stored := job.status()) and stored.verdict and stored.time:
-                status = stored.as_dict()
-                folder = quote(job.name)
-                when = (
-                    f"[{text(status['time'])}]({folder}/{quote(status['run'])}/report.md)"
-                    if status.get("run")
-                    else text(status["time"])
-                )
-                outcome = "passed" if status.get("passed") else "**failed**"
+        rows: list[list[Text]] = []
+        for folder in job_folders(reports):
+            if (status := folder.status()) and status.verdict is not None:
+                time = status.time or ""
                 rows.append(
                     [
-                        f"[{text(job.name)}]({folder}/index.md)",
-                        when,
-                        outcome,
-                        prose(clipped(status["verdict"], 400)),
+                        Link(folder.name, f"{folder.name}/index.md"),
+                        Link(time, f"{folder.name}/{status.run}/report.md") if status.run else time,
+                        "passed" if status.passed else Strong("failed"),
+                        with_options(clipped(status.verdict, _VERDICT_CHARACTERS)),
                     ]
                 )
-        page = paragraphs([_HEADING, table(["Job", "Last run (UTC)", "Outcome", "Verdict"], rows, "llll")]) + "\n"
+        blocks = [table("Jobs", ["Job", "Last run (UTC)", "Outcome", "Verdict"], rows)] if rows else []
         index = reports / "index.md"
         # The folder may be one that the user also writes in, and their own index.md is theirs.
-        if index.is_file() and not index.read_bytes().startswith(_HEADING.encode()):
+        if index.is_file() and not index.read_bytes().startswith(f"# {_ROOT_TITLE}".encode()):
             index = reports / "downslope-index.md"
-        write_whole(index, page.encode(), reports / ".work")
+        write_whole(index, as_markdown(Document(_ROOT_TITLE, blocks), {}).encode(), reports / ".work")

@@ -1,58 +1,53 @@
-"""Markdown in which users' text stays text."""
+"""Markdown's escapes, by which users' text stays text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from downslope.wording import printable
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 # Beyond the usual signs: $ is mathematics on GitHub, and addresses, @names and :emoji: would come alive there.
 _ACTIVE = re.compile(
-    r"[\\`*\[\]|$~<>]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|#(?=\S|$)|(?<!\S)#|^[+=-](?= |$)|^-(?=[ -]*$)|"
+    r"[\\`*\[\]|$~<>]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|#(?=\S|$)|(?<!\S)#|^ *[+=-](?= |$)|^ *-(?=[ -]*$)|"
     r":(?=//|[a-z_]+:)|(?<=www)\.|@",
     re.I,
 )
-_VALUES = "plain|standard|minmax|mean|whiten|none|ridge|huber|point|comma|day-first"
-_NAMES = r"(?:(?<=give )|(?<=add )|(?<=[Tt]ry ))--(?:log|curve|exclude|missing|categorical)(?: [\w:.-]*\w)+(?=\.$|\. )"
-_OPTION = re.compile(rf"{_NAMES}|(?<![\w-])--[a-z][a-z0-9-]*[a-z0-9](?: (?:-?\d+(?:\.\d+)?|{_VALUES})\b)?")
+_LIST_NUMBER = re.compile(r"^( *\d+)([.)](?: |$))")
+_WIDEST_PADDING = 48
 
 
-def text(raw: str) -> str:
-    escaped = _ACTIVE.sub(lambda found: _ENTITIES.get(found[0], "\\" + found[0]), printable(raw).strip())
-    return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", escaped)
+def escape(text: str) -> str:
+    """One line that renders as this text."""
+    return _LIST_NUMBER.sub(r"\1\\\2", _ACTIVE.sub(_escaped_sign, printable(text)))
 
 
-def prose(raw: str) -> str:
-    """Text in which our options stand out."""
-    return _OPTION.sub(lambda found: f"`{found[0]}`", text(raw)) if "`" not in raw else text(raw)
+def _escaped_sign(found: re.Match[str]) -> str:
+    indent, sign = found[0][:-1], found[0][-1]
+    return indent + _ENTITIES.get(sign, "\\" + sign)
 
 
-def block(raw: str) -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", raw)), default=0))
-    return "\n".join([fence, *map(printable, raw.split("\n")), fence])
+def _longest_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> str:
-    """The cells are Markdown already. `align` has an "l" or an "r" for each column. Empty columns are left out."""
-    body = list(rows)
-    used = [i for i in range(len(header)) if any(row[i] for row in body) or not body]
-    grid, align = [[row[i] for i in used] for row in (header, *body)], "".join(align[i] for i in used)
-    header = grid[0]
-    widths = [min(48, max(3, *(len(row[i]) for row in grid))) for i in range(len(header))]
-    rule = ["-" * (width - 1) + (":" if side == "r" else "-") for width, side in zip(widths, align, strict=True)]
-    lines = []
-    for row in (header, rule, *grid[1:]):
-        cells = (
-            cell.rjust(width) if side == "r" else cell.ljust(width)
-            for cell, width, side in zip(row, widths, align, strict=True)
-        )
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+def code_span(text: str, in_table: bool = False) -> str:
+    """Code within a line. A table's cell ends at any bare "|", even there."""
+    text = printable(text).replace("|", "\\|") if in_table else printable(text)
+    marks, padding = "`" * (1 + _longest_backticks(text)), " " if "`" in text else ""
+    return f"{marks}{padding}{text}{padding}{marks}"
 
 
-def bullets(items: Iterable[str]) -> str:
-    return "\n".join(f"- {item}" for item in items)
+def code_block(text: str) -> str:
+    """Lines of code, in a fence that none of them can close."""
+    fence = "`" * max(3, 1 + _longest_backticks(text))
+    return "\n".join([fence, *map(printable, text.split("\n")), fence])
 
 
-def paragraphs(parts: Iterable[str | None]) -> str:
-    return "\n\n".join(filter(None, parts))
+def grid(columns: Sequence[Sequence[str]], numeric: Sequence[bool]) -> str:
+    """A table that also lines up as plain text. Each column is Markdown already, with its title first."""
+    padded = []
+    for cells, is_numeric in zip(columns, numeric, strict=True):
+        width = min(_WIDEST_PADDING, max(3, *map(len, cells)))
+        title, *body = (cell.rjust(width) if is_numeric else cell.ljust(width) for cell in cells)
+        padded.append([title, "-" * (width - 1) + (":" if is_numeric else "-"), *body])
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*padded, strict=True))

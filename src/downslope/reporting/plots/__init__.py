@@ -1,0 +1,1 @@
+"""What each picture shows. Each is plain data, which `drawing` paints."""

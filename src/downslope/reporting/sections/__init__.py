@@ -1,0 +1,1 @@
+"""One file for each section of the report. Each gives blocks of the typed document, and no markup."""

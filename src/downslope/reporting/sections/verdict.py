@@ -1,0 +1,92 @@
+"""The first screen: how far off the model is, and what needs attention."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from downslope.evaluation.findings.finding import Finding
+from downslope.reporting.amounts import error_in_units, in_units
+from downslope.reporting.document import Block, Bullets, Code, Paragraph, Span, Strong, present, with_options
+from downslope.reporting.drawing.chart import Picture
+from downslope.reporting.inputs import ReportInputs
+from downslope.reporting.plots.descent import step_name
+from downslope.wording import clipped, count, listed, percent, r2_text
+
+TOP_FINDINGS = 5
+_NAME_CHARACTERS = 40
+_LEAST_GAIN = 0.02  # a model that cuts the error by less has no columns that matter
+
+
+def verdict_sentence(inputs: ReportInputs) -> str:
+    """The verdict in plain text, for result.json, the terminal and the index."""
+    leaks = inputs.outcome.result.found("leak")
+    return ("A column gives the target away, so the scores cannot be trusted. " if leaks else "") + _headline(inputs)
+
+
+def _headline(inputs: ReportInputs) -> str:
+    scores, target = inputs.validation, inputs.schema.target
+    if scores.mae is None:
+        return "There are too few rows to test on any that the fit has not seen."
+    headline = (
+        f"On unseen rows, {clipped(target.name, _NAME_CHARACTERS)} is typically off by "
+        f"{error_in_units(target, scores.mae)}, against {error_in_units(target, scores.baseline_mae)} "
+        f"for guessing the average (R² {r2_text(scores.r2)})."
+    )
+    if scores.forward:
+        headline += f" On later rows, predicted from earlier ones, it is off by {error_in_units(target, scores.forward.mae)}."
+    return headline
+
+
+def verdict(inputs: ReportInputs, pictures: Mapping[str, Picture]) -> list[Block]:
+    """What a reader who stops here must know."""
+    note = inputs.outcome.result.note
+    return present(
+        *_warnings(inputs),
+        Paragraph(_headline(inputs), "lead"),
+        Paragraph(" ".join([*_in_proportion(inputs), _rows_and_descent(inputs)])),
+        Paragraph(with_options(note or "")),
+        pictures.get("fit.png"),
+    )
+
+
+def _warnings(inputs: ReportInputs) -> Iterator[Paragraph]:
+    result = inputs.outcome.result
+    if result.failure:
+        why = with_options(f" {result.failure} This run does not become the job's model.")
+        yield Paragraph((Strong("Not published."), *why), "warning")
+    elif not result.published:
+        yield Paragraph((Strong("A trial."), " The job's current model stays."), "warning")
+    if result.found("leak"):
+        yield Paragraph((Strong("These scores cannot be trusted:"), " a column gives the target away."), "warning")
+
+
+def _in_proportion(inputs: ReportInputs) -> Iterator[str]:
+    scores, target = inputs.validation, inputs.schema.target
+    if scores.mae is None:
+        return
+    typical = f"A typical {target.name} is {in_units(target, scores.typical_target)}"
+    if target.low >= 0 and 0 < 1e-4 * scores.typical_target < scores.mae:
+        typical += f", and the error is {percent(scores.mae / scores.typical_target)} of that"
+    yield f"{typical}."
+    columns = [each.column for each in inputs.model.column_effects if not (each.partner or each.within)]
+    if len(columns) > 1 and scores.mae < (1 - _LEAST_GAIN) * (scores.baseline_mae or 0):
+        yield f"What matters most: {listed(columns[:3])}."
+
+
+def _rows_and_descent(inputs: ReportInputs) -> str:
+    log, training = inputs.log, inputs.training
+    rows = count(log.rows_read, "row")
+    rows = f"all {rows}" if log.rows_used == log.rows_read else f"{log.rows_used:,} of {rows}"
+    steps = count(training.history.descent_iterations, step_name(training.optimizer))
+    if refinements := training.history.refinements:
+        steps += f" and {count(refinements, 'step')} of refinement"
+    arrival = f"reached the minimum in {steps}" if training.converged else f"stopped short of the minimum after {steps}"
+    return f"The fit uses {rows}, and gradient descent {arrival}."
+
+
+def findings_list(findings: Sequence[Finding]) -> Bullets:
+    """Each finding with its remedy, and the code by which a script can look for it."""
+    return Bullets([(*_spans(finding), " (", Code(finding.code), ")") for finding in findings])
+
+
+def _spans(finding: Finding) -> Iterator[Span]:
+    for part in finding.parts:
+        yield from with_options(part) if isinstance(part, str) else [part]
