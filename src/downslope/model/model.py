@@ -100,7 +100,7 @@ class Model(FrozenModel):
 
     def plot(self) -> "Figure":
         """Each column's effect, as in the report."""
-        from downslope.reporting.plots import effects_figure
+        from downslope.reporting.plots.effects import effects_figure
 
         return effects_figure(self)
 

@@ -96,4 +96,7 @@ def diverged_files(name: str, error: DivergenceError) -> dict[str, bytes]:
         "cost_history.csv has every step."
     )
     document = Document(f"{name}: descent diverged", [], [Section("Cost history", [warning, picture, advice])])
-    return {**_pages(document, {picture.name: as_png(picture)}), "cost_history.csv": csv_file(cost_table(error.history))}
+    return {
+        **_pages(document, {picture.name: as_png(picture)}),
+        "cost_history.csv": csv_file(cost_table(error.history)),
+    }

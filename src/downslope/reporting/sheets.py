@@ -42,13 +42,13 @@ def theta_columns(inputs: ReportInputs) -> dict[str, Floats]:
     places = np.array([0, *(term + 1 for term in training.terms)], int)
     if not training.intercept:
         places = places[1:]
-    theta = np.append(training.coefficients.intercept, training.coefficients.slopes)[places]
+    theta = np.append(training.coefficients.intercept, training.coefficients.theta)[places]
     unknown = np.full(len(places), np.nan)
     errors = inference.errors[places] if inference else unknown
     margins = inference.critical * errors if inference else unknown
     return {
         "theta": theta,
-        "scaled_theta": np.append(training.scaled.intercept, training.scaled.slopes)[places],
+        "scaled_theta": np.append(training.scaled.intercept, training.scaled.theta)[places],
         "standard_error": errors,
         "robust_standard_error": inference.robust_errors[places] if inference else unknown,
         "lower": theta - margins,

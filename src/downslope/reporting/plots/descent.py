@@ -50,7 +50,9 @@ def _above_zero(gaps: Floats) -> Floats:
 def cost_picture(training: Training) -> Picture:
     """The cost at each step, beside its gap to the minimum."""
     history, steps = training.history, Axis(step_name(training.optimizer), "count")
-    minimum = level(np.array([0.0, max(history.iterations, 1)]), training.reference_cost, ORANGE, "minimum", dashed=True)
+    minimum = level(
+        np.array([0.0, max(history.iterations, 1)]), training.reference_cost, ORANGE, "minimum", dashed=True
+    )
     charts = [
         Chart("Cost", steps, Axis(f"J ({training.cost})"), [minimum, *_by_phase(history, history.costs)]),
         Chart("Gap to the minimum", steps, Axis(_GAP_TITLE, "log"), _by_phase(history, _above_zero(history.gaps))),
@@ -107,5 +109,5 @@ def _compared(title: str, trials: dict[str, Floats]) -> Chart:
     ]
     start = max(gaps[0] for gaps in curves.values())
     lowest = max(min(np.nanmin(gaps) for gaps in curves.values()), 1e-12 * start)
-    gap = Axis(_GAP_TITLE, "log", limits=(lowest / 3, start * 300))  # a trial that diverges leaves by the top
+    gap = Axis(_GAP_TITLE, "log", limits=(float(lowest) / 3, start * 300))  # a trial that diverges leaves by the top
     return Chart(title, Axis("iteration or epoch", "count"), gap, marks)

@@ -44,7 +44,7 @@ def history_picture(results: Sequence[RunResult], current: str | None) -> Pictur
     """Over the runs, oldest first. Only those with the target of the current model are drawn."""
     latest = next((result for result in results if result.run == current), results[-1])
     alike = [result if same_name(result.target, latest.target) else None for result in results]
-    errors = _series([each and each.validation.mae for each in alike], BLUE)
+    errors = _series([each.validation.mae if each else None for each in alike], BLUE)
     charts = [_over_runs("Typical error", latest.target, [*errors, *_outcomes(results, current, errors[0])])]
     checks = [each.new_rows if each else None for each in alike]
     if any(check and check.mae is not None for check in checks):

@@ -31,7 +31,9 @@ def _headline(inputs: ReportInputs) -> str:
         f"for guessing the average (R² {r2_text(scores.r2)})."
     )
     if scores.forward:
-        headline += f" On later rows, predicted from earlier ones, it is off by {error_in_units(target, scores.forward.mae)}."
+        headline += (
+            f" On later rows, predicted from earlier ones, it is off by {error_in_units(target, scores.forward.mae)}."
+        )
     return headline
 
 

@@ -1,0 +1,192 @@
+"""Pictures of what each column goes with: its importance, its curve, its seasons, and a pair's grid or map."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.cleaning.columns import Number
+from downslope.model.column_effects import ColumnEffect, EffectCurve, EffectGrid, EffectTable, GridAxis, Part
+from downslope.model.model import Model
+from downslope.reporting.amounts import EffectScale, titled
+from downslope.reporting.drawing.chart import BLUE, ORANGE, Bar, BarChart, Chart, Dots, Line, Mark, Picture
+from downslope.reporting.drawing.figure import as_figure
+from downslope.reporting.drawing.marks import band, boxes, level, whereabouts
+from downslope.reporting.drawing.scales import Axis, Tick
+from downslope.wording import count
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SEASON_TITLES = {"year": "time of year", "weekday": "weekday", "hour": "hour"}
+_RANKED_COLUMNS = 15
+_LEAST_BAR = 0.005  # of the longest; a shorter bar could not be seen
+_DIGEST_CHARTS = 6
+_FIGURE_CHARTS = 12
+_FIGURE_LEVELS = 12
+_SEASON_TICKS = {"year": 4, "weekday": 7, "hour": 4}
+_HISTOGRAM_BINS = 30
+# From low to high: ColorBrewer's blue and red, which stay distinct under colour blindness.
+_HEAT = ("#2166AC", "#67A9CF", "#C7E0EE", "#EDEAE4", "#FBD0B8", "#EF8A62", "#B2182B")
+_HEAT_QUANTILE = 0.95  # of the effects' sizes; the outermost colours take all that is near or beyond it
+
+
+def importance_picture(model: Model) -> Picture | None:
+    """The columns ranked by how far each typically moves the prediction."""
+    scale = EffectScale.of(model)
+    ranked = sorted((each for each in model.column_effects if not each.within), key=lambda each: -each.importance)
+    shown = [each for each in ranked[:_RANKED_COLUMNS] if each.importance > _LEAST_BAR * ranked[0].importance]
+    if len(shown) < 2:
+        return None
+    bars = [
+        Bar(_with_followers(each), each.importance, scale.size(each.importance, each.importance_in_units))
+        for each in shown
+    ]
+    chart = BarChart(f"How far each column typically moves {model.target}", bars)
+    return Picture("effects.png", "The columns, ranked by how much they matter", [chart])
+
+
+def _with_followers(effect: ColumnEffect) -> str:
+    if len(effect.along) > 1:
+        return f"{effect.title}, with {count(len(effect.along), 'column')} that it fixes"
+    return ", with ".join([effect.title, *effect.along])
+
+
+def curves_picture(model: Model) -> Picture | None:
+    """For Markdown: the curves of the columns that matter most, in one file."""
+    parts = [(effect, part) for effect, part in _parts(model) if not isinstance(part, EffectGrid)]
+    charts = [chart for effect, part in parts if (chart := part_chart(model, effect, part, effect.title))]
+    caption = "How the prediction bends along each column"
+    return Picture("curves.png", caption, charts[:_DIGEST_CHARTS], in_html=False) if charts else None
+
+
+def grids_picture(model: Model) -> Picture | None:
+    """For Markdown: the strongest maps and pairs of numbers, in one file."""
+    parts = [(effect, part) for effect, part in _parts(model) if isinstance(part, EffectGrid)]
+    charts = [chart for effect, part in parts if (chart := part_chart(model, effect, part, effect.title))]
+    return Picture("pairs.png", "The effect of two columns together", charts[:2], in_html=False) if charts else None
+
+
+def effects_figure(model: Model) -> "Figure":
+    """`Model.plot`: the ranking, and then each column's own effect."""
+    ranking = importance_picture(model)
+    charts = list(ranking.charts) if ranking else []
+    for effect, part in _parts(model):
+        if isinstance(part, EffectCurve):
+            charts.append(_curve(model, effect, part, effect.title))
+        elif chart := part_chart(model, effect, part, effect.title):
+            charts.append(chart)
+        elif isinstance(part, EffectTable) and part.of != "gap":
+            charts.append(_level_bars(model, effect, part))
+    return as_figure(charts[:_FIGURE_CHARTS])
+
+
+def _parts(model: Model) -> Iterator[tuple[ColumnEffect, Part]]:
+    return ((effect, part) for effect in model.column_effects for part in effect.parts)
+
+
+def part_chart(model: Model, effect: ColumnEffect, part: Part, title: str = "") -> Chart | None:
+    """None for what a sentence or a table says better: a straight line, levels, and a grid of labels."""
+    if isinstance(part, EffectCurve):
+        return None if part.straight else _curve(model, effect, part, title)
+    if isinstance(part, EffectGrid):
+        return _grid(model, part, title) if part.x.points and part.y.points else None
+    return _season(model, part, title) if part.of in SEASON_TITLES else None
+
+
+def _column_title(model: Model, name: str) -> str:
+    column = model.table_schema.columns.get(name)
+    return titled(column) if isinstance(column, Number) else name
+
+
+def _effect_axis(scale: EffectScale) -> Axis:
+    return Axis(scale.title, "percent" if scale.log else "number")
+
+
+def _line_with_band(scale: EffectScale, x: Floats, part: EffectCurve | EffectTable) -> list[Mark]:
+    effects = np.array(part.effects)
+    marks: list[Mark] = [level(x, 0), Line(x, scale.shown(effects))]
+    if part.margins:
+        margins = np.array(part.margins)
+        marks.insert(0, band(x, scale.shown(effects - margins), scale.shown(effects + margins), "95% interval"))
+    return marks
+
+
+def _curve(model: Model, effect: ColumnEffect, part: EffectCurve, title: str) -> Chart:
+    scale, x = EffectScale.of(model), np.array(part.points)
+    log = part.axis == "log" and x[0] > 0
+    marks = _line_with_band(scale, x, part)
+    heights = np.concatenate([mark.y for mark in marks])
+    marks.insert(0, whereabouts(*_histogram(x, np.array(part.rows, float), log), heights))
+    name = _column_title(model, effect.column)
+    across = Axis(f"{name}, log scale", "log") if log else Axis(name, "date" if part.axis == "date" else "number")
+    return Chart(title, across, _effect_axis(scale), marks)
+
+
+def _cell_edges(points: Floats) -> Floats:
+    """Halfway between neighbours, and as far again beyond each end."""
+    if len(points) < 2:
+        return np.append(points - 0.5, points + 0.5)
+    middles = (points[1:] + points[:-1]) / 2
+    return np.concatenate([[2 * points[0] - middles[0]], middles, [2 * points[-1] - middles[-1]]])
+
+
+def _histogram(points: Floats, rows: Floats, log: bool) -> tuple[Floats, Floats]:
+    """Even bins and their rows, from the rows that are nearest to each of some uneven points."""
+    along = np.log(points) if log else points
+    even = np.linspace(along[0], along[-1], _HISTOGRAM_BINS + 1)
+    edges = _cell_edges(along).clip(along[0], along[-1])
+    counts = np.diff(np.interp(even, edges, np.append(0, np.cumsum(rows))))
+    return np.exp(even) if log else even, counts
+
+
+def _season(model: Model, part: EffectTable, title: str) -> Chart:
+    scale, x = EffectScale.of(model), np.arange(len(part.labels), dtype=float)
+    every = math.ceil(len(x) / _SEASON_TICKS[part.of])
+    labels = [label[:3] for label in part.labels] if part.of == "weekday" else part.labels
+    ticks = tuple(Tick(place, labels[place]) for place in range(0, len(x), every))
+    marks = _line_with_band(scale, x, part)
+    if part.of == "weekday":
+        marks.append(Dots(x, marks[-1].y))
+    return Chart(title, Axis(SEASON_TITLES[part.of], ticks=ticks), _effect_axis(scale), marks)
+
+
+def _grid(model: Model, part: EffectGrid, title: str) -> Chart | None:
+    scale, effects = EffectScale.of(model), np.array(part.effects, float)
+    known = np.isfinite(effects)
+    if not known.any():
+        return None
+    step = float(f"{np.quantile(np.abs(effects[known]), _HEAT_QUANTILE) / 3:.1g}") or 1.0
+    middle = len(_HEAT) // 2
+    classes = np.clip(np.round(effects / step), -middle, middle) + middle
+    x, y = _cell_edges(np.array(part.x.points)), _cell_edges(np.array(part.y.points))
+    decimals = max(0, scale.decimals_for(np.array([step])) - 2)
+    marks = []
+    for shade, colour in enumerate(_HEAT):
+        j, i = np.nonzero(classes == shade)
+        if len(i):
+            beyond = {0: " or less", len(_HEAT) - 1: " or more"}.get(shade, "")
+            label = scale.signed((shade - middle) * step, decimals) + beyond
+            marks.append(boxes(x[i], x[i + 1], y[j], y[j + 1], colour, label))
+    aspect = None
+    if part.is_map:  # a degree of longitude shrinks with the cosine of the latitude
+        aspect = float(np.clip(np.ptp(y) / (np.ptp(x) * math.cos(math.radians(y.mean()))), 0.3, 2))
+    axes = (_grid_axis(model, part.x, x), _grid_axis(model, part.y, y))
+    return Chart(f"{title}: {scale.title}" if title else scale.title.replace("e", "E", 1), *axes, marks, aspect)
+
+
+def _grid_axis(model: Model, axis: GridAxis, edges: Floats) -> Axis:
+    return Axis(_column_title(model, axis.column), "date" if axis.is_date else "number", (edges[0], edges[-1]))
+
+
+def _level_bars(model: Model, effect: ColumnEffect, part: EffectTable) -> BarChart:
+    scale, effects = EffectScale.of(model), np.array(part.effects)
+    shown, decimals = sorted(np.argsort(part.rows)[-_FIGURE_LEVELS:].tolist()), scale.decimals_for(effects)
+    bars = []
+    for place in shown:
+        size = part.effects[place]
+        bars.append(Bar(part.labels[place], size, scale.signed(size, decimals), ORANGE if size < 0 else BLUE))
+    which = f", the {len(shown)} commonest {part.of}" if len(shown) < len(effects) else ""
+    return BarChart(f"{effect.title}{which}, against {part.baseline}", bars)
