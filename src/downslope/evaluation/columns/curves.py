@@ -1,0 +1,199 @@
+"""The effect of a number: a curve, a slope per round step, or a table if it is really a label."""
+
+import math
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.cleaning.columns import Number, numbers
+from downslope.cleaning.values.dates import as_date
+from downslope.effects import Curve, Gap, NumberLevels, Slope
+from downslope.effects.quantiles import present, quantile_knots
+from downslope.evaluation.columns.profile import (
+    AVERAGE_ROW,
+    NO_POINT,
+    Profile,
+    Reading,
+    nearest,
+    rows_at,
+    stored,
+    stored_margins,
+)
+from downslope.evaluation.columns.subject import Description, Subject
+from downslope.evaluation.columns.tables import ranked_table
+from downslope.model.column_effects import Contrast, EffectCurve, EffectTable
+from downslope.wording import short
+
+MISSING = "(missing)"
+_POINTS = 24
+_MOST_VALUE_POINTS = 150  # a curve over more repeated values than this leaves out each one's own small step
+_FEWEST_LABELS = 6
+_ROUGH = 0.5  # half the mean squared step between neighbours, over the variance: 0 for a smooth curve, 1 for labels
+_STRAIGHT = 0.01  # of the effect's range: the furthest that a straight one strays from its chord
+_LOG_AXIS = 30  # a positive column whose highest point is so many times its lowest is laid out by its logarithm
+_FEWEST_POINT_ROWS = 3  # for a point at which other columns move along
+
+
+def describe_number(subject: Subject, column: Number) -> Description:
+    """Its values, and then its gaps."""
+    ordered = present(numbers(subject.values, column.name))
+    if not len(ordered) or ordered[0] == ordered[-1]:
+        return _gap(subject)
+    if subject.in_brief and (slope := _lone_slope(subject, column, ordered)):
+        return Description(headline=slope)
+    return (as_labels(subject, column) or _curve(subject, column, ordered)) + _gap(subject)
+
+
+def _lone_slope(subject: Subject, column: Number, ordered: Floats) -> Contrast | None:
+    """The slope of a column that has one straight term and nothing else, read from θ itself."""
+    piece, inference = subject.own[0], subject.inference
+    is_lone = len(subject.own) == 1 and not subject.along and len(piece.terms) == 1 and piece.scales[0] == 1
+    if not (is_lone and isinstance(piece.effect, Slope) and piece.effect.is_straight):
+        return None
+    spread = float(ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4]) or float(ordered[-1] - ordered[0])
+    words, step = round_step(column, spread, is_whole=not (ordered[:: 1 + len(ordered) // _POINTS] % 1).any())
+    margin = step * inference.critical * float(inference.errors[1 + piece.terms[0]]) if inference else math.nan
+    return Contrast(words=words, size=step * float(piece.theta[0]), margin=margin if math.isfinite(margin) else None)
+
+
+def as_labels(subject: Subject, column: Number) -> Description | None:
+    """A table of a whole number's values, if their effects jump about with no regard to their order."""
+    keys = _repeated_values(subject)
+    if column.is_date or len(keys) < _FEWEST_LABELS or (keys % 1).any():
+        return None
+    cells = numbers(subject.values, column.name)
+    points = nearest(keys, cells)
+    points[keys[points] != cells] = NO_POINT
+    own = [Reading.at(piece, {column.name: keys}) for piece in subject.own]
+    profile, rows = subject.profile(own, points, len(keys)), rows_at(points, len(keys))
+    if not np.mean(np.diff(profile.effects) ** 2) / 2 > _ROUGH * profile.effects.var() > 0:
+        return None
+    return ranked_table(column.name, "values", profile, [f"{key:.0f}" for key in keys], rows * subject.rows_per_row)
+
+
+def _repeated_values(subject: Subject) -> Floats:
+    """The values that have a term of their own."""
+    effects = [piece.effect for piece in subject.own]
+    tables = [effect.keys for effect in effects if isinstance(effect, NumberLevels)]
+    if not tables and (knots := [effect.knots for effect in effects if isinstance(effect, Curve)]):
+        distinct = np.unique(present(numbers(subject.values, subject.name)))
+        return distinct if len(distinct) <= max(map(len, knots)) else np.zeros(0)
+    return np.array(max(tables, key=len, default=()))
+
+
+def _points(subject: Subject, ordered: Floats) -> Floats:
+    """Where the curve is read: at its own knots and values, or else at round quantiles."""
+    effects = [piece.effect for piece in subject.own]
+    points = max((effect.knots for effect in effects if isinstance(effect, Curve)), key=len, default=())
+    if len(points) < _POINTS / 2:
+        points += quantile_knots(ordered, _POINTS)
+    for effect in effects:
+        if isinstance(effect, NumberLevels):
+            points += effect.keys
+        elif isinstance(effect, Slope) and effect.origin is not None and ordered[0] < effect.origin < ordered[-1]:
+            points += (effect.origin,)
+    rising = np.unique(points)
+    if subject.along:
+        rising = rising[rows_at(nearest(rising, ordered), len(rising)) >= _FEWEST_POINT_ROWS]
+    return rising
+
+
+def _curve(subject: Subject, column: Number, ordered: Floats) -> Description:
+    smooth = [
+        piece
+        for piece in subject.own
+        if not (isinstance(piece.effect, NumberLevels) and piece.effect.size > _MOST_VALUE_POINTS)
+    ]
+    subject = replace(subject, own=smooth or subject.own)
+    if all(isinstance(piece.effect, Gap) for piece in subject.own) and not subject.along:
+        return Description()
+    points = _points(subject, ordered)
+    if len(points) < 2:
+        return Description()
+    places = nearest(points, numbers(subject.values, column.name))
+    own = [Reading.at(piece, {column.name: points}) for piece in subject.own]
+    profile, rows = subject.profile(own, places, len(points)), rows_at(places, len(points))
+    straight = _is_straight(points, profile.effects)
+    curve = EffectCurve(
+        baseline=AVERAGE_ROW,
+        points=tuple(points.tolist()),
+        effects=stored(profile.effects),
+        margins=stored_margins(profile.all_margins(rows)),
+        rows=subject.source_rows(rows),
+        axis=_axis(column, points),
+        straight=straight,
+    )
+    return Description((curve,), _headline(column, profile, points, rows, straight))
+
+
+def _is_straight(points: Floats, effects: Floats) -> bool:
+    chord = np.interp(points, points[[0, -1]], effects[[0, -1]])
+    return bool(np.abs(effects - chord).max() <= _STRAIGHT * np.ptp(effects))
+
+
+def _axis(column: Number, points: Floats) -> Literal["linear", "log", "date"]:
+    if column.is_date:
+        return "date"
+    bunched = np.median(points) < points[0] + np.ptp(points) / 5
+    return "log" if bunched and points[-1] > _LOG_AXIS * points[0] > 0 else "linear"
+
+
+def _headline(column: Number, profile: Profile, points: Floats, rows: Floats, straight: bool) -> Contrast:
+    """A slope if there is one, and else the upper quartile against the lower."""
+    low, high = _middle(rows)
+    if straight and (len(points) > 2 or column.is_date):
+        words, step = round_step(column, float(points[high] - points[low]), is_whole=not (points % 1).any())
+        return profile.contrast(words, high, low, step / float(points[high] - points[low]))
+    if len(points) > 2 and points[0] > 0 and _is_straight(np.log(points), profile.effects):
+        scale = math.log(1.1) / math.log(points[high] / points[low])
+        return profile.contrast(f"each 10% more in {column.name}", high, low, scale)
+    # The two ends of a hump may be level, and then its top says more.
+    effects, common = profile.effects, np.arange(*np.add(_middle(rows, 0.05), (0, 1)))
+    if abs(effects[high] - effects[low]) < np.ptp(effects[common]) / 4:
+        low, high = sorted((int(common[effects[common].argmin()]), int(common[effects[common].argmax()])))
+    lower, higher = (as_date(value) if column.is_date else short(value, 6) for value in points[[low, high]].tolist())
+    return profile.contrast(f"{column.name} {higher}{_unit(column)} rather than {lower}", high, low)
+
+
+def _middle(rows: Floats, tail: float = 0.25) -> tuple[int, int]:
+    """Two different points, with about `tail` of the rows beyond each if that can be."""
+    shares = np.cumsum(rows) / rows.sum()
+    for beyond in (tail, tail / 5):
+        low, high = np.searchsorted(shares, [beyond, 1 - beyond]).tolist()
+        if low < high:
+            return low, high
+    return 0, len(rows) - 1
+
+
+def round_step(column: Number, spread: float, is_whole: bool) -> tuple[str, float]:
+    """A round step within the spread of a column's values, in words and as a number."""
+    if column.is_date:
+        return f"each year later in {column.name}", 1.0
+    step = max(10.0 ** math.floor(math.log10(spread)), 1.0 if is_whole else 0.0)
+    return f"each {short(step)}{_unit(column)} more in {column.name}", step
+
+
+def _unit(column: Number) -> str:
+    return f" {column.unit}" if column.unit and column.unit not in column.name.lower() else ""
+
+
+def _gap(subject: Subject) -> Description:
+    if not any(isinstance(piece.effect, Gap) for piece in subject.own):
+        return Description()
+    is_gap = np.isnan(numbers(subject.values, subject.name))
+    points = is_gap.astype(np.intp)
+    own = [Reading.on_rows(piece, points) for piece in subject.own]
+    profile, known, missing = subject.profile(own, points, 2), 0, 1
+    if is_gap.all() or not is_gap.any():
+        return Description()
+    table = EffectTable(
+        of="gap",
+        baseline=AVERAGE_ROW,
+        labels=(MISSING,),
+        effects=stored(profile.effects[[missing]]),
+        margins=stored_margins(profile.margins(np.array([missing]))),
+        rows=subject.source_rows(np.array([is_gap.sum()], float)),
+    )
+    return Description((table,), profile.contrast(f"{subject.name} missing rather than known", missing, known))

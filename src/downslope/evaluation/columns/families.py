@@ -1,0 +1,118 @@
+"""Finds the columns that fix others, as a suburb fixes its region, or a car's model its make.
+
+A fit may share such columns' joint effect among them in any way, so only their sum means anything.
+The test: two rows that agree in the one column differ far less in the other than two rows picked at random.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from downslope.arrays import Floats, Mask, as_mask
+from downslope.cleaning.columns import Category, Number, Values, labels, numbers
+from downslope.effects.base import Columns, Places
+from downslope.evaluation.columns.coordinates import Coordinates
+
+_FIXED = 0.05  # of the difference between random rows: what typing errors and border cases leave
+_FIXED_BY_PLACE = 0.35  # the same between neighbours on the map, of whom many more lie across a border
+_FEWEST_DIFFERENCES = 10  # that chance would give among the compared rows; with fewer, agreement proves nothing
+_LEAST_COVER = 0.5  # of the rows, which must share their value with another
+_MOST_COMPARED = 2_000
+_MOST_COLUMNS = 100  # the strongest are searched
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """A column as numbers that can be compared: codes for labels, ranks for amounts, and NaN where unknown."""
+
+    name: str
+    codes: Floats
+    variety: int
+    is_label: bool
+    may_lead: bool
+    by_chance: float  # the mean difference between two rows
+
+    def is_fixed(self, first: Places, second: Places, tolerance: float) -> bool:
+        """Whether it hardly differs between each row of `first` and the matching one of `second`."""
+        apart = self.codes[first] - self.codes[second]
+        apart = apart[~np.isnan(apart)]
+        differences = np.count_nonzero(apart) if self.is_label else float(apart @ apart)
+        expected = self.by_chance * len(apart)
+        telling = expected if self.is_label else len(apart) / 2
+        return bool(telling >= _FEWEST_DIFFERENCES and differences < tolerance * expected)
+
+
+def find_leaders(
+    names: Sequence[str], columns: Columns, values: Values, numbered: set[str], places: Sequence[Coordinates]
+) -> dict[str, str]:
+    """For each of the named columns that another fixes, the finest column that does, which nothing else fixes.
+
+    `names` come strongest first. `numbered` are the numbers that may really be labels.
+    """
+    searched = set(names[:_MOST_COLUMNS])
+    cells = [_cells(column, values, numbered) for name, column in columns.items() if name in searched]
+    cells.sort(key=lambda each: (not each.is_label, -each.variety))
+    leaders: dict[str, str] = {}
+    for leader in cells:
+        if leader.may_lead and leader.name not in leaders:
+            free = [each for each in cells if each.name not in {leader.name, *leaders, *leaders.values()}]
+            leaders |= dict.fromkeys(_fixed_by(leader, free), leader.name)
+    for place in places:
+        if regions := _regions(place, cells, values):
+            finest = leaders.get(regions[0], regions[0])
+            joined = {*regions, *place.names}
+            joined |= {name for name, leader in leaders.items() if leader in joined}
+            leaders |= dict.fromkeys(joined - {finest}, finest)
+    for name in names:
+        column = columns[name]
+        if isinstance(column, Number) and column.part == "embedded" and column.source in names:
+            leaders[name] = leaders.get(column.source, column.source)
+    return leaders
+
+
+def _cells(column: Number | Category, values: Values, numbered: set[str]) -> _Cells:
+    if isinstance(column, Category):
+        text = labels(values, column.name)
+        codes = column.codes(text)
+        unknown: Mask = (codes == column.other) | as_mask(pc.equal(text.keys, ""))[text.places]
+        cells, may_lead = np.where(unknown, np.nan, codes), True
+    else:
+        cells, may_lead = numbers(values, column.name), not column.is_date and column.part != "embedded"
+    known = ~np.isnan(cells)
+    _, places, rows = np.unique(cells[known], return_inverse=True, return_counts=True)
+    shares, ranks = rows / max(len(places), 1), np.full(len(cells), np.nan)
+    middles = np.cumsum(shares) - shares / 2
+    ranks[known] = middles[places]
+    may_lead &= len(places) - len(rows) >= _LEAST_COVER * len(cells)
+    if isinstance(column, Category) or column.name in numbered or len(rows) <= 2:
+        return _Cells(column.name, ranks, len(rows), True, may_lead and len(rows) > 2, float(1 - shares @ shares))
+    return _Cells(column.name, ranks, len(rows), False, may_lead, float(2 * shares @ (middles - 0.5) ** 2))
+
+
+def _fixed_by(leader: _Cells, others: Sequence[_Cells]) -> Iterator[str]:
+    """An amount leads only labels, such as its own bands: two amounts in step are a matter of collinearity."""
+    others = [other for other in others if leader.is_label or other.is_label]
+    if not others:
+        return
+    # Shuffled, because the neighbours in a sorted file are alike in more than the leader.
+    shuffled = np.random.default_rng(0).permutation(len(leader.codes))
+    order = shuffled[np.argsort(leader.codes[shuffled], kind="stable")]
+    alike = np.flatnonzero(leader.codes[order[:-1]] == leader.codes[order[1:]])
+    alike = alike[:: 1 + len(alike) // _MOST_COMPARED]
+    first, second = order[alike], order[alike + 1]
+    yield from (other.name for other in others if other.is_fixed(first, second, _FIXED))
+
+
+def _regions(place: Coordinates, cells: Sequence[_Cells], values: Values) -> list[str]:
+    """The labels that a row's place on the map fixes, finest first."""
+    latitude, longitude = numbers(values, place.latitude), numbers(values, place.longitude)
+    rows = np.flatnonzero(~np.isnan(latitude + longitude))
+    # Along narrow strips of latitude, each row is followed by a near neighbour. Rows of one address prove nothing.
+    strips = np.searchsorted(np.sort(latitude[rows]), latitude[rows]) // max(1, int(np.sqrt(len(rows))))
+    order = rows[np.lexsort((longitude[rows], strips))]
+    moved = (np.diff(latitude[order]) != 0) | (np.diff(longitude[order]) != 0)
+    first, second = order[:-1][moved], order[1:][moved]
+    candidates = (each for each in cells if each.is_label and each.name not in place.names)
+    return [each.name for each in candidates if each.is_fixed(first, second, _FIXED_BY_PLACE)]

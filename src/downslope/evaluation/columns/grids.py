@@ -1,0 +1,135 @@
+"""The joint effect of two columns, as the mean over the rows in each cell of a grid: so only of rows that exist."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.cleaning.columns import Category, Number, Values, labels, numbers
+from downslope.cleaning.values.dates import as_date
+from downslope.effects import Effect, Gap, Season, Words
+from downslope.effects.base import Columns, Places
+from downslope.effects.quantiles import present, quantile_knots, round_within
+from downslope.evaluation.columns.coordinates import Coordinates
+from downslope.evaluation.columns.dates import season_points
+from downslope.evaluation.columns.profile import NO_POINT, nearest, rows_at, stored
+from downslope.model.column_effects import EffectGrid, GridAxis
+from downslope.wording import short
+
+_FEWEST_CELL_ROWS = 3
+_ROWS_PER_CELL = 8  # that a grid of two numbers aims at
+_MOST_POINTS, _MOST_MAP_POINTS = 12, 40
+_MOST_LABELS = 6  # on a side of a small table
+_MAP_TAIL = 0.002  # of the rows, which may lie beyond each edge of a map
+
+
+@dataclass(frozen=True)
+class _Side:
+    axis: GridAxis
+    places: Places  # of each row along the axis, or NO_POINT
+
+    @property
+    def size(self) -> int:
+        return len(self.axis.points or self.axis.labels)
+
+
+def pair_grid(first: Effect, second: Effect, columns: Columns, values: Values, joint: Floats) -> EffectGrid | None:
+    """From the sides of a pair, and what both columns add to each row. None if hardly a cell has rows."""
+    if all(_is_amount(side, columns) for side in (first, second)):
+        count = _points_for(len(joint), _MOST_POINTS)
+        x, y = (_along_number(side.columns[0], columns, values, count) for side in (first, second))
+    else:
+        x, y = sorted((_labelled(side, columns, values) for side in (first, second)), key=lambda side: side.size)
+    return _grid(x, y, joint, is_map=False)
+
+
+def map_grid(place: Coordinates, values: Values, joint: Floats) -> EffectGrid | None:
+    """Evenly spaced, with the longitude across."""
+    count = _points_for(len(joint), _MOST_MAP_POINTS)
+    x, y = (_along_degrees(name, values, count) for name in (place.longitude, place.latitude))
+    return _grid(x, y, joint, is_map=True)
+
+
+def _points_for(rows: int, most: int) -> int:
+    return min(most, max(3, math.isqrt(rows // _ROWS_PER_CELL)))
+
+
+def _is_amount(side: Effect, columns: Columns) -> bool:
+    return isinstance(columns[side.columns[0]], Number) and not isinstance(side, Season | Gap)
+
+
+def _along_number(name: str, columns: Columns, values: Values, count: int) -> _Side:
+    column, cells = columns[name], numbers(values, name)
+    assert isinstance(column, Number)
+    points = quantile_knots(present(cells), count)
+    return _Side(GridAxis(column=name, points=points, is_date=column.is_date), nearest(np.array(points), cells))
+
+
+def _along_degrees(name: str, values: Values, count: int) -> _Side:
+    cells = numbers(values, name)
+    low, high = np.nanquantile(cells, [_MAP_TAIL, 1 - _MAP_TAIL])
+    points, half_step = np.unique(np.round(np.linspace(low, high, count), 6)), (high - low) / count / 2
+    inside = (cells >= low - half_step) & (cells <= high + half_step)
+    return _Side(
+        GridAxis(column=name, points=tuple(points.tolist())), np.where(inside, nearest(points, cells), NO_POINT)
+    )
+
+
+def _labelled(side: Effect, columns: Columns, values: Values) -> _Side:
+    """A few labels for any side of a pair."""
+    column = columns[side.columns[0]]
+    if isinstance(side, Season):
+        season = side.replace(step="month") if side.step == "week" else side
+        return _commonest(column.name, season.labels, season_points(season, values), season.size)
+    if isinstance(side, Words):
+        held = side.basis(values)
+        # A row goes under the rarest of its words, or the commonest would take nearly every row.
+        rarest = np.where((held.weights > 0) & (held.places < _MOST_LABELS), held.places, NO_POINT).max(axis=0)
+        return _commonest(column.name, list(side.words), rarest, _MOST_LABELS)
+    if isinstance(column, Category):
+        codes = column.codes(labels(values, column.name)).astype(np.intp)
+        names = [level.label for level in column.levels]
+        return _commonest(column.name, names, np.where(codes < len(names), codes, NO_POINT), _MOST_LABELS)
+    cells = numbers(values, column.name)
+    if isinstance(side, Gap):
+        return _commonest(column.name, ["known", "(missing)"], np.isnan(cells).astype(np.intp), _MOST_LABELS)
+    return _ranges(column, cells)
+
+
+def _ranges(column: Number, cells: Floats) -> _Side:
+    """A number's few values, or its quarters."""
+    ordered, shown = present(cells), as_date if column.is_date else short
+    distinct = np.unique(ordered)
+    if len(distinct) <= _MOST_LABELS:
+        return _commonest(column.name, [shown(value) for value in distinct], nearest(distinct, cells), _MOST_LABELS)
+    edges = sorted({round_within(ordered[len(ordered) * quarter // 4], ordered) for quarter in (1, 2, 3)})
+    between = [f"{shown(low)} to {shown(high)}" for low, high in pairwise(edges)]
+    names = [f"under {shown(edges[0])}", *between, f"{shown(edges[-1])} and over"]
+    places = np.where(np.isnan(cells), NO_POINT, np.searchsorted(edges, cells, side="right"))
+    return _commonest(column.name, names, places, _MOST_LABELS)
+
+
+def _commonest(column: str, names: list[str], places: Places, most: int) -> _Side:
+    """The labels with most rows, in their own order."""
+    rows = rows_at(places, len(names))
+    kept = np.sort(np.argsort(-rows, kind="stable")[:most])
+    kept = kept[rows[kept] >= _FEWEST_CELL_ROWS]
+    renumbered = np.full(len(names) + 1, NO_POINT)
+    renumbered[kept] = np.arange(len(kept))
+    return _Side(GridAxis(column=column, labels=tuple(names[place] for place in kept.tolist())), renumbered[places])
+
+
+def _grid(x: _Side, y: _Side, joint: Floats, is_map: bool) -> EffectGrid | None:
+    if x.size < 2 or y.size < 2:
+        return None
+    inside = (x.places != NO_POINT) & (y.places != NO_POINT)
+    cells = (y.places * x.size + x.places)[inside]
+    rows = np.bincount(cells, minlength=x.size * y.size)
+    means = stored(np.bincount(cells, joint[inside], len(rows)) / np.maximum(rows, 1))
+    shown = [mean if count >= _FEWEST_CELL_ROWS else None for mean, count in zip(means, rows.tolist(), strict=True)]
+    if len(shown) - shown.count(None) < 3:
+        return None
+    effects = tuple(tuple(shown[start : start + x.size]) for start in range(0, len(shown), x.size))
+    return EffectGrid(x=x.axis, y=y.axis, effects=effects, is_map=is_map)

@@ -1,0 +1,46 @@
+"""What is known of a column whose effect is to be described."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.cleaning.columns import Values
+from downslope.effects.base import Places
+from downslope.evaluation.columns.pieces import Piece
+from downslope.evaluation.columns.profile import Profile, Reading
+from downslope.evaluation.inference import Inference
+from downslope.model.column_effects import Contrast, Part
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A column's own pieces, and those of the columns that move along with it."""
+
+    name: str
+    own: list[Piece]
+    along: list[Piece]
+    values: Values
+    rows_per_row: float  # how many of the source's rows each row of `values` stands for
+    inference: Inference | None
+    is_plain: bool
+    in_brief: bool  # a minor column of a wide table, whose straight line needs no picture
+
+    def profile(self, own: list[Reading], points: Places, count: int) -> Profile:
+        """The column's own readings, with what moves along as it is in the rows at each point."""
+        return Profile([*own, *(Reading.on_rows(piece, points) for piece in self.along)], count, self.inference)
+
+    def source_rows(self, rows: Floats) -> tuple[int, ...]:
+        """Numbers of rows of `values`, as numbers of the source's rows."""
+        return tuple(np.rint(rows * self.rows_per_row).astype(int).tolist())
+
+
+@dataclass(frozen=True)
+class Description:
+    """The parts of a column's effect, the main one first, and the comparison that sums it up."""
+
+    parts: tuple[Part, ...] = ()
+    headline: Contrast | None = None
+
+    def __add__(self, other: "Description") -> "Description":
+        return Description(self.parts + other.parts, self.headline or other.headline)
