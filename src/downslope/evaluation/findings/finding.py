@@ -19,6 +19,7 @@ CODES = (
     "dropped-rows",
     "overfit",
     "groups",
+    "later-rows",
     "drift",
     "extrapolation",
     "few-rows",

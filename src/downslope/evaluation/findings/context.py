@@ -1,0 +1,66 @@
+"""What the findings about a model are drawn from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.cleaning.columns import Category, Number, numbers
+from downslope.cleaning.schema import Schema
+from downslope.config.settings import Settings
+from downslope.descent.training import Training
+from downslope.effects.spec import ModelSpec
+from downslope.evaluation.inference import Inference
+from downslope.evaluation.residuals import Residuals
+from downslope.evaluation.validation import Validation
+from downslope.model.evaluate import in_units
+from downslope.model.form import Form
+from downslope.scanning.moments import Moments
+from downslope.scanning.sample import Sample
+
+FEWEST_JUDGED_ROWS = 10  # of fewer, nothing can be said but that they are few
+
+
+@dataclass(frozen=True)
+class FindingContext:
+    """A fitted model with its scores. `moments` are those of all the rows."""
+
+    settings: Settings
+    schema: Schema
+    spec: ModelSpec
+    sample: Sample
+    moments: Moments
+    training: Training
+    form: Form
+    validation: Validation
+    inference: Inference | None
+    residuals: Residuals
+
+    @property
+    def target(self) -> str:
+        """The target's name."""
+        return self.schema.target.name
+
+    @property
+    def actual(self) -> Floats:
+        """The target in the sample's rows."""
+        return numbers(self.sample.values, self.target)
+
+    @cached_property
+    def expected(self) -> Floats:
+        """Each sample row's prediction from the other folds, or else from the model itself."""
+        tested = self.validation.predictions
+        return np.where(np.isnan(tested), in_units(self.form.link, self.residuals.fitted), tested)
+
+    @cached_property
+    def inputs(self) -> list[Number | Category]:
+        """The features that the model uses. A finding is forwarded with the report, so it may name no others."""
+        used = {name for effect in self.spec.effects for name in effect.columns}
+        return [column for column in self.schema.features if column.name in used]
+
+    @cached_property
+    def has_noise(self) -> bool:
+        """Whether the errors can be judged: an exact fit leaves only rounding, and a yes-or-no target two lines."""
+        is_judged = self.training.converged and self.sample.rows >= FEWEST_JUDGED_ROWS
+        return is_judged and self.residuals.training_r2 < 1 - 1e-9 and len(np.unique(self.actual)) > 2

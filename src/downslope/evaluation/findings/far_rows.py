@@ -1,0 +1,176 @@
+"""Single rows that lie far from the rest: slips in the target, rows that move θ, and wild inputs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from downslope.arrays import Floats, Mask
+from downslope.cleaning.columns import Number, numbers
+from downslope.cleaning.values.dates import as_date
+from downslope.config.remedy import Message, Remedy
+from downslope.descent.losses import robust_spread
+from downslope.effects.base import Places
+from downslope.effects.quantiles import present
+from downslope.evaluation.findings.context import FindingContext
+from downslope.evaluation.findings.finding import Finding
+from downslope.wording import count, figure, listed, percent, short, verb
+
+_FAR = 8  # robust standard deviations of the errors
+_TAIL_SHARE, _FEWEST_IN_TAIL = 0.02, 3  # the rows that might all be slips
+_BEYOND_TAIL = 3  # times the largest error of the other rows; a long tail has no such break
+_SLIP_FACTOR = 7  # a digit too many or too few, less what the prediction may miss by
+_TELLING_SHARE = 0.1  # of the squared error
+_HIGH_COOKS = 1
+_FEWEST_VALUES = 10
+_BREAK = 5  # times the range of all the values before it: the gap that sets a wild value apart
+_MOST_NAMED = 3
+
+
+def far_row_findings(context: FindingContext) -> Iterator[Finding]:
+    """`slip`, `influential` and `outliers`."""
+    if context.has_noise:
+        far = _far_from_fit(context.residuals.errors)
+        slips = (far | _are_wild(context.actual)) & _off_by_a_digit(context)
+        if slips.any():
+            yield _slip(context, _worst_first(context, slips))
+        else:
+            yield from _unsampled_slip(context)
+            yield from list(_influential(context)) or _outliers(context, far)
+    yield from _wild_inputs(context)
+
+
+def _tail(rows: int) -> int:
+    return max(_FEWEST_IN_TAIL, int(_TAIL_SHARE * rows))
+
+
+def _far_from_fit(errors: Floats) -> Mask:
+    sizes = np.abs(errors - np.median(errors))
+    before_tail = np.sort(sizes)[-1 - _tail(len(sizes))]
+    return np.asarray(sizes > max(_FAR * robust_spread(errors), _BEYOND_TAIL * before_tail))
+
+
+@dataclass(frozen=True)
+class _Range:
+    """Where a column's values lie, but for a few beyond a wide break. A long tail has no break, and is inside."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, cells: Floats) -> "_Range":
+        ordered = present(cells)
+        tail = _tail(len(ordered))
+        if np.count_nonzero(np.diff(ordered)) < _FEWEST_VALUES or ordered[tail] == ordered[-1 - tail]:
+            return cls(-np.inf, np.inf)
+        return cls(-_reach(-ordered[::-1], tail), _reach(ordered, tail))
+
+
+def _reach(ordered: Floats, tail: int) -> float:
+    """How far up the values may go before one is wild."""
+    top = ordered[-1 - tail :]
+    reaches = top + _BREAK * (top - ordered[tail])
+    return float(reaches[np.argmax(np.append(top[1:], np.inf) > reaches)])
+
+
+def _are_wild(cells: Floats) -> Mask:
+    tame = _Range.of(cells)
+    return (cells < tame.low) | (cells > tame.high)
+
+
+def _off_by_a_digit(context: FindingContext) -> Mask:
+    actual, expected = np.abs(context.actual), np.abs(context.expected)
+    # On the target's own scale a prediction may be near zero by chance, and any value is many times that.
+    least = 0.0 if context.spec.log_target else float(np.quantile(actual, 0.1))
+    # Two slips in one table spoil each other's predictions, so a typical value is a second yardstick.
+    too_large = actual > _SLIP_FACTOR * np.maximum(expected, least)
+    too_large |= _are_wild(actual) & (expected < actual / 2) & (actual > _SLIP_FACTOR * np.median(actual))
+    too_small = (context.actual > 0) & (_SLIP_FACTOR * actual < np.minimum(expected, np.median(actual)))
+    return np.asarray(too_large | (too_small & (context.schema.target.low >= 0)))
+
+
+def _worst_first(context: FindingContext, chosen: Mask) -> Places:
+    rows = np.flatnonzero(chosen)
+    return rows[np.argsort(-np.abs(context.residuals.errors[rows]), kind="stable")]
+
+
+def _slip(context: FindingContext, rows: Places) -> Finding:
+    worst, target = int(rows[0]), context.target
+    seen = (
+        f"{target} is {short(context.actual[worst], 7)} on {context.sample.place_of(worst)}, where the other rows "
+        f"suggest about {short(context.expected[worst], 2)}, which looks like a slip"
+    )
+    if others := [f"{context.sample.place_of(row)} ({short(context.actual[row], 7)})" for row in rows[1:].tolist()]:
+        seen += f"; so {'does' if len(others) == 1 else 'do'} {listed(others, _MOST_NAMED)}"
+    is_resisted = context.spec.pilot is not None or context.settings.robust
+    harm = "have little weight in θ, but count in the scores" if is_resisted else "bend θ and spoil the scores"
+    codes = tuple(dict.fromkeys(f"{target}:{value:.12g}" for value in context.actual[rows[: 1 + _MOST_NAMED]]))
+    advice = f". Such rows {harm}. Mend the source, or leave them out with "
+    return Finding("slip", (seen + advice, Remedy("missing", codes), "."))
+
+
+def _unsampled_slip(context: FindingContext) -> Iterator[Finding]:
+    """The scan knows the target's extremes in all the rows, though not their lines."""
+    target, tame = context.schema.target, _Range.of(context.actual)
+    for value in (target.high, target.low):
+        if not tame.low <= value <= tame.high and abs(value) > _SLIP_FACTOR * np.abs(context.actual).max():
+            seen = (
+                f"{target.name} is {short(value, 7)} in a row outside the sample, far from all the others, which looks "
+                "like a slip. Mend the source, or leave it out with "
+            )
+            yield Finding("slip", (seen, Remedy("missing", (f"{target.name}:{value:.12g}",)), "."))
+
+
+def _less_weight(context: FindingContext) -> Message:
+    """A robust cost makes the model plain, so it is no advice for one that is not."""
+    if context.spec.is_additive or context.spec.pilot or context.settings.robust:
+        return ()
+    return " If the values are real, ", Remedy("cost", "huber"), " gives them less weight."
+
+
+def _influential(context: FindingContext) -> Iterator[Finding]:
+    if context.inference is None or context.settings.robust:
+        return
+    cooks = context.inference.cooks
+    if len(rows := np.flatnonzero(cooks > _HIGH_COOKS)):
+        places = [context.sample.place_of(row) for row in rows[np.argsort(-cooks[rows])].tolist()]
+        seen = (
+            f"{count(len(rows), 'row')} alone {verb(len(rows), 'move')} θ a long way (Cook's distance up to "
+            f"{figure(float(cooks[rows].max()), 2)}): {listed(places, _MOST_NAMED)}. Check the source for slips."
+        )
+        yield Finding("influential", (seen, *_less_weight(context)))
+
+
+def _outliers(context: FindingContext, far: Mask) -> Iterator[Finding]:
+    squares = context.residuals.errors**2
+    share = float(squares[far].sum() / squares.sum())
+    if share <= _TELLING_SHARE or context.settings.robust:
+        return
+    rows = _worst_first(context, far)
+    worst = int(rows[0])
+    seen = (
+        f"{count(len(rows), 'row')}{'' if context.sample.complete else ' of the sample'} {verb(len(rows), 'lie')} "
+        f"far from the fit, with {percent(share)} of the squared error. The furthest is on "
+        f"{context.sample.place_of(worst)}, where {context.target} is {short(context.actual[worst], 7)} and "
+        f"{short(context.expected[worst], 3)} was predicted. No row was deleted; check the source for slips."
+    )
+    yield Finding("outliers", (seen, *_less_weight(context)))
+
+
+def _wild_inputs(context: FindingContext) -> Iterator[Finding]:
+    seen, codes = [], []
+    for column in context.inputs:
+        if not isinstance(column, Number) or column.part != "all":
+            continue
+        cells = numbers(context.sample.values, column.name)
+        tame = _Range.of(cells)
+        if wild := [value for value in (column.high, column.low) if not tame.low <= value <= tame.high]:
+            rows = np.flatnonzero(cells == wild[0])
+            place = f"on {context.sample.place_of(int(rows[0]))}" if len(rows) else "in a row outside the sample"
+            seen.append(f"{column.name} is {as_date(wild[0]) if column.is_date else short(wild[0], 7)} {place}")
+            codes += [] if column.is_date else [f"{column.name}:{wild[0]:.12g}"]
+    if seen:
+        harm = "The model caps such values" if context.spec.is_additive else "Such values pull θ toward themselves"
+        told = f"Some values lie far from all the others: {listed(seen, _MOST_NAMED)}. {harm}. Mend them in the source"
+        remedy: Message = (", or make them gaps with ", Remedy("missing", tuple(codes[:_MOST_NAMED]))) if codes else ()
+        yield Finding("outliers", (told, *remedy, "."))

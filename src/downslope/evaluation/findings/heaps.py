@@ -1,0 +1,77 @@
+"""Heaps of one value that may not be a measurement: a cap on the target, or zero for "unknown"."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.cleaning.columns import Number, numbers
+from downslope.config.remedy import Remedy
+from downslope.evaluation.findings.context import FindingContext
+from downslope.evaluation.findings.finding import Finding
+from downslope.wording import count, listed, percent, short
+
+_MANY_VALUES = 20  # a target with no more is a rating or a count, in which heaps are natural
+_HEAP = 3  # times the rows that hold the neighbouring values
+_CAP_SHARE, _FEWEST_CAPPED, _CAP_NEIGHBOURS = 0.02, 5, 14
+_ZERO_SHARE, _FEWEST_ZEROS = 0.01, 3
+_NEAR_ZERO = 0.1  # of the median of the positive values
+_FORESEEN = 0.25  # of the same: zeros that are predicted lower are real, as on a day when the shop is shut
+_MANY_INPUT_VALUES = 10
+
+
+def heap_findings(context: FindingContext) -> Iterator[Finding]:
+    """`capped-target` and `suspicious-zeros`."""
+    distinct, rows = np.unique(context.actual, return_counts=True)
+    if len(distinct) > _MANY_VALUES:
+        neighbours = rows[-1 - _CAP_NEIGHBOURS : -1].max()
+        if rows[-1] >= max(_FEWEST_CAPPED, _CAP_SHARE * rows.sum(), _HEAP * neighbours) and distinct[-1] != 0:
+            yield _cap(context.target, float(distinct[-1]), rows[-1] / rows.sum())
+        if distinct[0] == 0:
+            yield from _zero_targets(context, step=float(np.diff(distinct).min()))
+    yield from _zero_inputs(context)
+
+
+def _cap(target: str, highest: float, share: float) -> Finding:
+    seen = (
+        f"{percent(share)} of the rows have the highest {target}, {short(highest, 7)}, which looks like a cap "
+        "and flattens the slopes. To leave those rows out, give "
+    )
+    return Finding("capped-target", (seen, Remedy("missing", (f"{target}:{highest:.12g}",)), "."))
+
+
+def _zero_targets(context: FindingContext, step: float) -> Iterator[Finding]:
+    is_zero = context.actual == 0
+    zeros, positive = int(is_zero.sum()), context.actual[~is_zero]
+    typical = float(np.median(positive))
+    neighbours = int(np.sum(positive <= max(_NEAR_ZERO * typical, 2 * step)))
+    is_heap = zeros >= max(_FEWEST_ZEROS, _ZERO_SHARE * len(is_zero), _HEAP * neighbours)
+    if is_heap and np.median(context.expected[is_zero]) > _FORESEEN * typical:
+        share = percent(zeros / len(is_zero))
+        rows = f"{count(zeros, 'row')} ({share})" if context.sample.complete else f"about {share} of the rows"
+        seen = (
+            f"{context.target} is 0 in {rows}, and typically {short(typical)} in the others. The zeros were taken as "
+            'real, and pull the predictions down. If 0 means "unknown" or "not sold", give '
+        )
+        yield Finding("suspicious-zeros", (seen, Remedy("missing", (f"{context.target}:0",)), "."))
+
+
+def _zero_stands_apart(cells: Floats) -> bool:
+    """Whether the other values keep well away from zero, for their own spread."""
+    positive = cells[cells > 0]
+    if len(np.unique(positive)) <= _MANY_INPUT_VALUES:
+        return False
+    lowest, first, third = np.quantile(positive, [0.01, 0.25, 0.75])
+    return bool(lowest > 1.5 * (third - first) > 0 and positive.min() > 0.5 * (third - first))
+
+
+def _zero_inputs(context: FindingContext) -> Iterator[Finding]:
+    from_zero = [
+        each.name for each in context.inputs if isinstance(each, Number) and each.part == "all" and each.low == 0
+    ]
+    if names := [name for name in from_zero if _zero_stands_apart(numbers(context.sample.values, name))]:
+        seen = (
+            f"Zero stands far below the other values of {listed(names)}. It was taken as a real value; "
+            'if it means "unknown" or "never", it bends θ. Then give '
+        )
+        yield Finding("suspicious-zeros", (seen, Remedy("missing", tuple(f"{name}:0" for name in names)), "."))
