@@ -50,6 +50,7 @@ def test_an_anchored_job_runs_from_anywhere():
         ("format = 2", "Upgrade"),
         ("[jobs.a]", "source is missing"),
         ("", "no job"),
+        ("".join(f'[jobs.{name}]\nsource = "a"\nscore = "b"\noutput = "c"\n' for name in "xy"), "same output"),
     ],
 )
 def test_a_bad_jobs_file(text, said):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from processes import webhook
-from tables import cars, ols, write
+from tables import cars, ols, with_fuel, write
 
 from downslope.config.settings import Settings
 from downslope.errors import InputError
@@ -47,6 +47,25 @@ def test_rows_are_priced_by_the_current_model(trained, output, read):
     outcome = score(job(output=output))
     assert (outcome.rows, outcome.run) == (5, trained["run"])
     assert_priced(read(output), cars())
+
+
+@pytest.mark.parametrize(
+    ("where", "priced"),
+    [
+        (["fuel=Petrol"], ["PETROL"]),
+        (["fuel!=Petrol", "age!=99"], ["Diesel"]),
+        (["km>=1", "price!=0"], ["PETROL", "Diesel", "Diesel"]),
+        (["status=sold"], ["PETROL", "Diesel", "Diesel"]),
+    ],
+)
+def test_a_job_for_some_rows_prices_only_such_rows(run, where, priced):
+    run(write(with_fuel(cars(90)).assign(status="sold")), "--name", "some", "--where", *where)
+    write(
+        pd.DataFrame({"Fuel": ["PETROL", "Diesel", "Diesel"], "km": 0, "age": [1, 2, 99], "price": 0}), "listings.csv"
+    )
+    outcome = score(job(name="some"))
+    assert list(pd.read_csv("priced.csv").Fuel) == priced and outcome.rows == len(priced)
+    assert ("Passed over 2 rows" in outcome.message) == (len(priced) == 1)
 
 
 def test_a_day_with_no_listings_empties_the_output(trained):

@@ -72,6 +72,9 @@ def read_jobs(path: Path, options: Mapping[str, Any]) -> dict[str, Settings]:
         raise InputError(f"{path} holds no job. Add a [jobs.NAME] table, or let `downslope init FILE` write one.")
     if len({str(job.name).casefold() for job in jobs.values()}) < len(jobs):
         raise InputError(f"{path}: two jobs have the same name, and would share one history. Rename one.")
+    outputs = [job.output for job in jobs.values() if job.output]
+    if len(set(outputs)) < len(outputs):
+        raise InputError(f"{path}: two jobs have the same output, and each would replace the other's. Change one.")
     return jobs
 
 

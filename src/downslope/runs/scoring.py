@@ -31,13 +31,16 @@ def score(settings: Settings, progress: Progress = _silent) -> ScoringOutcome:
         progress("Scoring", None)
         from downslope.runs.priced_rows import write_priced_rows
 
-        rows = write_priced_rows(model, settings, folder.path / MODEL_FILE)
+        priced = write_priced_rows(model, settings, folder.path / MODEL_FILE)
     except Exception as error:
         notify(settings, folder.name, _failure(error))
         raise
     output = shown(settings.output)
-    message = f"Priced {count(rows, 'row')} into {output}, with the model of the run {model.run}."
-    return ScoringOutcome(rows=rows, output=output, run=model.run, message=message)
+    message = f"Priced {count(priced.written, 'row')} into {output}, with the model of the run {model.run}."
+    if priced.passed_over:
+        conditions = " and ".join(priced.conditions)
+        message += f" Passed over {count(priced.passed_over, 'row')}, as the model is only for {conditions}."
+    return ScoringOutcome(rows=priced.written, output=output, run=model.run, message=message)
 
 
 def with_scoring(

@@ -42,7 +42,9 @@ def scan_source(source: Source, scan: Scan, workers: Workers, cache: Cache | Non
         for file, partitions in by_file.items():
             stats = cache.get(source.files[file], scan.cleaning.rate) if cache and file in in_cache else None
             if stats is None:
-                stats = _of_file(scan, scanned([file]) if file in in_cache else itertools.islice(ahead, len(partitions)))
+                stats = _of_file(
+                    scan, scanned([file]) if file in in_cache else itertools.islice(ahead, len(partitions))
+                )
                 if cache:
                     cache.put(source.files[file], stats)
             else:

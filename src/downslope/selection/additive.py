@@ -91,7 +91,9 @@ class Search:
                 elif is_basic or asked:
                     first.append(Candidate(effect, basis, FIRST_PENALTY * unit_of(effect, basis), required=asked))
         for names in request.pairs:
-            sides = [next(candidates.sides_of(schema.columns[n], self.own[n], self.rows.values, ()), None) for n in names]
+            sides = [
+                next(candidates.sides_of(schema.columns[n], self.own[n], self.rows.values, ()), None) for n in names
+            ]
             if sides[0] and sides[1] and (made := self._pair(sides[0], sides[1])):
                 first.append(Candidate(*made, FIRST_PENALTY * unit_of(*made), required=True))
         return first
@@ -129,7 +131,10 @@ class Search:
         outside = [effect for own in self.own.values() for effect in own if id(effect) not in present_ids]
         room = self.most_terms - fit.size + max((effect.size for effect in fit.design.effects), default=0)
         offered = [screen(effect, _centred(effect, self.basis(effect)), residuals) for effect in outside]
-        offered = [replace(each, candidate=replace(each.candidate, basis=self.basis(each.candidate.effect))) for each in offered]
+        offered = [
+            replace(each, candidate=replace(each.candidate, basis=self.basis(each.candidate.effect)))
+            for each in offered
+        ]
         taken = []
         for each in sorted(offered, key=lambda each: -each.gain):
             is_table = not isinstance(each.candidate.effect, Curve) and each.candidate.effect.size > room
@@ -161,7 +166,9 @@ class Search:
 
     def _finer(self, pair: Pair) -> tuple[Side, Side] | None:
         """A map that gained at the finest of the sides' grids may gain at a finer one still."""
-        if not all(isinstance(side, Curve) and side.size > candidates.SIDE_KNOTS[-2] for side in (pair.first, pair.second)):
+        if not all(
+            isinstance(side, Curve) and side.size > candidates.SIDE_KNOTS[-2] for side in (pair.first, pair.second)
+        ):
             return None
         first, second = (
             Curve.through(name, present(numbers(self.rows.values, name)), FINE_KNOTS) for name in pair.columns
@@ -191,7 +198,9 @@ class Search:
         """Goes on from a fit of the columns' own effects until no pair helps."""
         for _ in range(pair_rounds or PAIR_ROUNDS):
             before, found = found, self.extended(found, pairs=True)
-            if {id(effect) for effect in found.fit.design.effects} <= {id(effect) for effect in before.fit.design.effects}:
+            if {id(effect) for effect in found.fit.design.effects} <= {
+                id(effect) for effect in before.fit.design.effects
+            }:
                 break
         return found
 

@@ -47,7 +47,10 @@ def _as_requested(lines: list[Slope], column: Number, request: FormRequest) -> l
     if column.date_order:  # how far a trend goes on is settled by the forward test
         return [line.replace(high=column.high, carry=1.0) for line in lines]
     if not request.allows("cap", column):
-        return [line.replace(low=min(line.low or 0.0, column.low), high=max(line.high or 0.0, column.high)) for line in lines]
+        return [
+            line.replace(low=min(line.low or 0.0, column.low), high=max(line.high or 0.0, column.high))
+            for line in lines
+        ]
     return lines
 
 
