@@ -47,7 +47,7 @@ def _live_files(root: Path) -> set[Path]:
     except ImportError:
         raise InputError(
             f"{root} is a Delta Lake table, whose folder also keeps rows that were removed. "
-            "To read it, install its library: pip install deltalake"
+            "To read it, install its library: pip install deltalake (it is Downslope's extra `delta`)."
         ) from None
     try:
         table = deltalake.DeltaTable(root)

@@ -147,7 +147,7 @@ def remote_failure(label: str, error: Exception) -> InputError:
     """The text of a remote error may quote the address with its credentials, so only its kind is passed on."""
     if isinstance(error, ImportError):
         return InputError(f"Cannot read {label}: {str(error).rstrip('.')}.")
-    if status := getattr(error, "status", None):
+    if isinstance(status := getattr(error, "status", None), int):
         return status_failure(label, status)
     if isinstance(error, FileNotFoundError):
         return InputError(f"There is nothing at {label}. Check the address.")
