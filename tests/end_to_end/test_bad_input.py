@@ -1,6 +1,5 @@
 """Refusals, stated limits, and fuzzing of our own parsers. HYPOTHESIS_PROFILE=fuzz runs the last for longer."""
 
-import contextlib
 import json
 from pathlib import Path
 
@@ -185,7 +184,15 @@ def test_a_mangled_model_is_refused_or_still_works(data):
         node = node[key]
     node[key] = data.draw(st.sampled_from([None, 0, -1, 1, 1e308, -1e308, "", "km", "(", "level", [], {}, [[]], True]))
     Path("model.json").write_text(json.dumps(document))
-    with contextlib.suppress(InputError):
+    try:
         model = downslope.load_model("model.json")
-        assert len(model.predict(ROOT / "tests/format_1/predictions.csv")) == 8
-        assert export(model, "sql")[0] and repr(model)
+    except InputError as refusal:
+        assert "model.json" in str(refusal)
+        return
+    assert export(model, "sql")[0] and repr(model)
+    try:
+        predictions = model.predict(ROOT / "tests/format_1/predictions.csv")
+    except InputError as refusal:
+        assert "has no column" in str(refusal)  # the mangling renamed one
+    else:
+        assert len(predictions) == 8
