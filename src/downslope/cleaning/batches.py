@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from downslope.arrays import Hashes, Integers, as_text
+from downslope.cleaning.bundles import runs_of_files
 from downslope.cleaning.columns import MEASURED, Number, Values, read_columns, take, tally_values
 from downslope.cleaning.counts import DRAW, DROPPED, FILE, LINE, RowCounts, below
 from downslope.cleaning.hashes import Seen, column_hashes, copy_hashes, row_hashes
@@ -20,6 +21,7 @@ from downslope.cleaning.schema import Schema
 from downslope.cleaning.totals import FileEnds, summary_rows
 from downslope.cleaning.where import Condition, parse_clause
 from downslope.config.settings import Settings
+from downslope.sources.bundles import Bundle
 from downslope.sources.partition import Batch, Request
 from downslope.sources.source import Partition, Source
 
@@ -98,6 +100,13 @@ def cleaned_batches(
 
     `counts` is filled as the batches go by; without it, nothing is counted.
     """
+    if isinstance(partition.reader, Bundle):
+        for run in runs_of_files(partition.reader, cleaning.request, cleaning.schema):
+            own = counts and cleaning.new_counts()
+            yield from cleaned_batches(run.partition, run.place, cleaning, own, seen)
+            if counts and own:
+                counts.add_file(run.by_file(own), run.first_file - partition.file)
+        return
     schema, opens = cleaning.schema, place == 0
     columns = schema.read
     profiles = counts.profiles if counts else defaultdict(Profile)

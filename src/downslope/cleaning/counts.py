@@ -108,7 +108,7 @@ class RowCounts:
 
     def extend(self, later: "RowCounts") -> None:
         """Adds the next partition of the same file."""
-        later._set(LINE, lambda table: pc.add(table[LINE], self.lines))
+        later.set_column(LINE, lambda table: pc.add(table[LINE], self.lines))
         if self.header_lines is None and later.header_lines is not None:
             self.header_lines = self.lines + later.header_lines
         self.ends.extend(later.ends)
@@ -124,9 +124,8 @@ class RowCounts:
 
     def add_file(self, other: "RowCounts", file: int) -> None:
         """Adds a closed file, given its place among the source's files."""
-        other._set(FILE, lambda table: pa.repeat(file, len(table)))
+        other.set_column(FILE, lambda table: pc.add(table[FILE], file))
         self.header_lines = (self.header_lines or 0) + (other.header_lines or 0)
-        self.totals += other.totals
         self._add(other)
 
     def finish(self) -> None:
@@ -146,7 +145,8 @@ class RowCounts:
         if sum(map(len, self.drawn)) > 2 * self.sample_rows or sum(map(len, self.repeats)) > 8 * self.sample_rows:
             self._thin()
 
-    def _set(self, name: str, cells: Callable[[pa.Table], pa.Array]) -> None:
+    def set_column(self, name: str, cells: Callable[[pa.Table], pa.Array]) -> None:
+        """Replaces FILE or LINE in the sample and in the list of dropped rows."""
         for tables in (self.drawn, self.listed):
             tables[:] = [table.set_column(table.schema.get_field_index(name), name, cells(table)) for table in tables]
 
@@ -159,6 +159,7 @@ class RowCounts:
         for table in other.listed:
             self.list_dropped(table)
         self.reasons.update(other.reasons)
+        self.totals += other.totals
         self.drawn += other.drawn
         self.repeats += other.repeats
         self.used += other.used

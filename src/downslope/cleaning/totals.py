@@ -28,6 +28,7 @@ _SUGGESTS: dict[Statistic, str] = {
     "mean": rf"(?i)^\s*(?:{_MEAN})(?:[^\pL]|$)|[^\pL](?:{_MEAN})[\s:]*$",
 }
 _ONLY_A_SUMMARY = rf"(?i)^\s*(?:{_SUM}|{_MEAN}|{_OTHERS}|[合总総][计計])\s*(?:[:(].*)?$"
+SUMMARY_LABELS = (*_SUGGESTS.values(), _ONLY_A_SUMMARY)  # a row whose cells match none has no summary's label
 
 _LONGEST_LABEL = 80  # bytes; a longer cell is prose
 _FOOT_ROWS = 8

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import as_unambiguous_text, flat, is_moment, is_number
+from downslope.arrays import as_unambiguous_text, flat, is_moment, is_number, stack
 from downslope.errors import InputError
 from downslope.sources.names import unique_names
 from downslope.sources.partition import Batch, InMemoryPartition, TableMetadata
@@ -51,6 +51,18 @@ def tidy_batches(table: pa.Table, names: Sequence[str]) -> Iterator[pa.Table]:
     """The table as tidy batches of a bounded number of rows."""
     for start in range(0, len(table), BLOCK_ROWS):
         yield tidy_table(table.slice(start, BLOCK_ROWS), names)
+
+
+def stacked(tables: Sequence[pa.Table], names: Sequence[str]) -> pa.Table:
+    """Like `stack`, but in one step where the tables agree, which matters for many files or many columns."""
+    filled = [table for table in tables if len(table)]
+    if not filled:
+        return pa.table([pa.nulls(0, pa.string())] * len(names), names=names)
+    schema = filled[0].schema
+    if any(table.schema != schema for table in filled):
+        return stack(filled)
+    joined = pa.concat_tables(filled)
+    return stack([joined]) if any(map(pa.types.is_dictionary, schema.types)) else joined.combine_chunks()
 
 
 def categorical_columns(schema: pa.Schema, names: Sequence[str]) -> frozenset[str]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-import numpy as np
 import pyarrow as pa
 
 from downslope.arrays import Integers
@@ -24,11 +23,6 @@ class Batch:
     ragged: tuple[tuple[int, str], ...] = ()  # the line and text of each row with the wrong number of cells
     closes: bool = False  # whether the file ends here
     blank_lines: tuple[int, ...] = ()  # lines with nothing on them, which are not rows
-    bundled: Integers | None = None  # in a bundle of small files: each row's file, counted from the first of them
-
-    def files_of(self, rows: Integers) -> Integers:
-        """For each of these rows, how many files after the partition's own it comes from."""
-        return np.zeros(len(rows), np.int64) if self.bundled is None else self.bundled[rows]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from downslope.arrays import stack
 from downslope.config.addresses import conceal, reveal, shown, table_address
 from downslope.config.settings import Settings
 from downslope.errors import InputError, suggestion
+from downslope.sources.bundles import Bundle, bundled, unbundled
 from downslope.sources.delimited import TextRange
 from downslope.sources.formats import open_file
-from downslope.sources.frames import from_frame
+from downslope.sources.frames import from_frame, stacked
 from downslope.sources.listing import find_files
 from downslope.sources.names import name_key
 from downslope.sources.partition import (
     Batch,
-    BatchReader,
     InMemoryPartition,
     OpenOptions,
     Request,
@@ -31,7 +30,7 @@ from downslope.sources.partition import (
     SplitRow,
     sampled_partitions,
 )
-from downslope.sources.unify import File, partition_keys, unify_schemas, unify_units, with_decimal_points
+from downslope.sources.unify import File, Partition, partition_keys, unify_schemas, unify_units
 
 __all__ = ["File", "Partition", "Source", "open_source"]
 
@@ -40,45 +39,6 @@ SAMPLE_CELLS = 2_000_000
 _FEWEST_SAMPLE_ROWS = 2_000
 _LISTED_COLUMNS = 30
 _PREDICTED_COLUMNS = frozenset({"prediction", "lower", "upper", "notes"})  # what `predict` adds to its input
-
-
-@dataclass(frozen=True)
-class Partition:
-    """A part of one file, whose batches have the source's columns in the source's spelling and order."""
-
-    file: int
-    reader: BatchReader
-    names: tuple[str, ...]
-    own_names: tuple[str, ...] = ()
-    constants: tuple[tuple[str, str], ...] = ()  # from folders such as year=2024
-    swaps_marks: bool = False  # whether the file has decimal commas, and others in the source have points
-    blank_rows: bool = False  # whether a blank line among the rows is a row of blank cells
-
-    def batches(self, request: Request) -> Iterator[Batch]:
-        """The rows, in order."""
-        for batch in self.reader.batches(self._in_own_terms(request)):
-            table = with_decimal_points(batch.table) if self.swaps_marks else batch.table
-            if tuple(table.column_names) != self.names:
-                table = self._aligned(table)
-            if table is not batch.table:
-                batch = replace(batch, table=table)
-            yield _with_blank_rows(batch) if self.blank_rows and batch.blank_lines else batch
-
-    def _in_own_terms(self, request: Request) -> Request:
-        if self.own_names and self.own_names != self.names:
-            needed = request.needed and self._respelled(request.needed)
-            request = replace(request, plain=self._respelled(request.plain), needed=needed)
-        return replace(request, plain=frozenset()) if self.swaps_marks else request
-
-    def _respelled(self, names: frozenset[str]) -> frozenset[str]:
-        keys = set(map(name_key, names))
-        return frozenset(name for name in self.own_names if name_key(name) in keys)
-
-    def _aligned(self, table: pa.Table) -> pa.Table:
-        present = {name_key(name): pa.repeat(value, len(table)) for name, value in self.constants}
-        present |= dict(zip(map(name_key, table.column_names), table.columns, strict=True))
-        blank = pa.nulls(len(table), pa.string())
-        return pa.table([present.get(name_key(name), blank) for name in self.names], names=self.names)
 
 
 @dataclass(frozen=True)
@@ -142,14 +102,14 @@ class Source:
     def sample_table(self) -> pa.Table:
         """The sample's rows as one table."""
         tables = [batch.table for partition in self.sample for batch in partition.batches(Request())]
-        return _stacked(tables, self.names)
+        return stacked(tables, self.names)
 
     def fingerprint(self) -> str:
         """A hash that changes when the data does. A file without a stamp is read for it."""
         hashed = hashlib.sha256(repr(self.names).encode())
         stamps = [file.stored.stamp if file.stored else "" for file in self.files]
         hashed.update(repr([(file.label, stamp) for file, stamp in zip(self.files, stamps, strict=True)]).encode())
-        for partition in self.unsplit().partitions:
+        for partition in unbundled(self.unsplit().partitions):
             for batch in () if stamps[partition.file] else partition.batches(Request()):
                 hashed.update(_serialized(batch.table))
         return hashed.hexdigest()
@@ -191,7 +151,8 @@ def open_source(
 ) -> Source:
     """Opens an address or a table in memory.
 
-    `hints` are column names that the header should hold. With `blank_rows`, a blank line among the rows is a row.
+    `hints` are column names that the header should hold. `blank_rows` is for rows that each get an answer: a blank
+    line among them is a row, and no files are bundled.
     """
     if isinstance(data, str | os.PathLike):
         address = conceal(os.fspath(data))
@@ -228,7 +189,14 @@ def open_source(
             raise InputError(f"{label} gives no rows.")
         raise InputError(f"{label} has a header but no rows under it. Export it again with its data.")
     source.check_unchanged()
-    return source
+    return source if blank_rows else _with_bundles(source)
+
+
+def _with_bundles(source: Source) -> Source:
+    partitions = bundled(source.partitions, source.files)
+    in_bundles = {each.file for part in partitions if isinstance(part.reader, Bundle) for each in part.reader.members}
+    files = tuple(replace(file, bundled=place in in_bundles) for place, file in enumerate(source.files))
+    return replace(source, files=files, partitions=partitions, sample=partitions if source.whole else source.sample)
 
 
 def _open_address(address: str, settings: Settings, options: OpenOptions) -> tuple[list[File], list[Skipped]]:
@@ -260,17 +228,6 @@ def _has_rows(source: Source) -> bool:
     return any(len(batch.table) or batch.ragged for batch in batches)
 
 
-def _with_blank_rows(batch: Batch) -> Batch:
-    """Blank lines that end a file are not among its rows."""
-    blank = np.array(batch.blank_lines, np.int64)
-    if batch.closes:
-        blank = blank[blank < max([*batch.lines[-1:], *(line for line, _ in batch.ragged), 0])]
-    lines = np.concatenate([batch.lines, blank])
-    order = np.argsort(lines)
-    rows = pa.array(order, mask=order >= len(batch.table))
-    return replace(batch, table=batch.table.take(rows), lines=lines[order], blank_lines=batch.blank_lines[len(blank) :])
-
-
 def _serialized(table: pa.Table) -> pa.Buffer:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
@@ -278,18 +235,9 @@ def _serialized(table: pa.Table) -> pa.Buffer:
     return sink.getvalue()
 
 
-def _stacked(tables: list[pa.Table], names: tuple[str, ...]) -> pa.Table:
-    """Like `stack`, but in one step where the tables agree, which matters for many files or many columns."""
-    tables = [table for table in tables if len(table)]
-    if not tables:
-        return pa.table([pa.nulls(0, pa.string())] * len(names), names=names)
-    schema = tables[0].schema
-    if any(map(pa.types.is_dictionary, schema.types)) or any(table.schema != schema for table in tables):
-        return stack(tables)
-    return pa.concat_tables(tables).combine_chunks()
-
-
 def _unsplit(partition: Partition) -> Partition | None:
+    if isinstance(partition.reader, Bundle):
+        return replace(partition, reader=Bundle(tuple(filter(None, map(_unsplit, partition.reader.members)))))
     if not isinstance(partition.reader, TextRange):
         return partition
     return None if partition.reader.start else replace(partition, reader=replace(partition.reader, end=None))
@@ -310,7 +258,7 @@ def _sampled(source: Source) -> Source:
     for place in np.linspace(0, len(partitions) - 1, count).round().astype(int):
         first = itertools.islice(partitions[place].batches(Request(rows=each)), 1)
         heads += [batch.table.slice(0, each) for batch in first]
-    table = _stacked(heads, source.names)
+    table = stacked(heads, source.names)
     sample = InMemoryPartition((Batch(table, np.arange(len(table)), len(table)),))
     return replace(source, sample=(Partition(0, sample, source.names),))
 
