@@ -42,7 +42,7 @@ class Cache:
         return self.folder / (hashlib.sha256(json.dumps([VERSION, self.key, *facts]).encode()).hexdigest() + _ENTRY)
 
     def _file_path(self, file: File) -> Path | None:
-        if not (stored := file.stored) or not stored.stamp:
+        if not (stored := file.stored) or not stored.stamp or file.bundled:
             return None
         return self._path(file.label, stored.address, stored.member, stored.stamp, file.metadata.names)
 
