@@ -112,7 +112,7 @@ class _Fit:
             if has_table and isinstance(column, Number):
                 subject = replace(self._subject(name, pieces, []), inference=None)
                 numbered |= {name} if as_labels(subject, column) else set()
-        return find_leaders(self._ranked, self.columns, self.values, numbered, self.places)
+        return find_leaders(self._ranked, self.columns, self.values, numbered, self.places, self.is_plain)
 
     def leader(self, name: str) -> str:
         return self.leaders.get(name, name)

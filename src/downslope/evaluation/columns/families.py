@@ -4,7 +4,7 @@ A fit may share such columns' joint effect among them in any way, so only their 
 The test: two rows that agree in the one column differ far less in the other than two rows picked at random.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,9 @@ from downslope.effects.base import Columns, Places
 from downslope.evaluation.columns.coordinates import Coordinates
 
 _FIXED = 0.05  # of the difference between random rows: what typing errors and border cases leave
+_EXACTLY = 1e-12
+_IN_STEP = 0.95  # the squared rank correlation of two amounts that are one effect; a VIF of 20
+_FEWEST_IN_STEP = 30  # rows
 _FIXED_BY_PLACE = 0.35  # the same between neighbours on the map, of whom many more lie across a border
 _FEWEST_DIFFERENCES = 10  # that chance would give among the compared rows; with fewer, agreement proves nothing
 _LEAST_COVER = 0.5  # of the rows, which must share their value with another
@@ -45,11 +48,17 @@ class _Cells:
 
 
 def find_leaders(
-    names: Sequence[str], columns: Columns, values: Values, numbered: set[str], places: Sequence[Coordinates]
+    names: Sequence[str],
+    columns: Columns,
+    values: Values,
+    numbered: set[str],
+    places: Sequence[Coordinates],
+    is_plain: bool,
 ) -> dict[str, str]:
     """For each of the named columns that another fixes, the finest column that does, which nothing else fixes.
 
-    `names` come strongest first. `numbered` are the numbers that may really be labels.
+    `names` come strongest first. `numbered` are the numbers that may really be labels. A plain model's slopes are
+    its θ, so there an amount follows another column only where nothing at all is left of it.
     """
     searched = set(names[:_MOST_COLUMNS])
     cells = [_cells(column, values, numbered) for name, column in columns.items() if name in searched]
@@ -58,7 +67,12 @@ def find_leaders(
     for leader in cells:
         if leader.may_lead and leader.name not in leaders:
             free = [each for each in cells if each.name not in {leader.name, *leaders, *leaders.values()}]
-            leaders |= dict.fromkeys(_fixed_by(leader, free), leader.name)
+            leaders |= dict.fromkeys(_fixed_by(leader, free, _EXACTLY if is_plain else _FIXED), leader.name)
+    if not is_plain:
+        mapped = {name for place in places for name in place.names}
+        amounts = {each.name: each for each in cells if isinstance(columns[each.name], Number)}
+        free = [amounts[name] for name in names if name in amounts and name not in {*leaders, *mapped, *numbered}]
+        leaders |= _in_step(free)
     for place in places:
         if regions := _regions(place, cells, values):
             finest = leaders.get(regions[0], regions[0])
@@ -68,7 +82,33 @@ def find_leaders(
     for name in names:
         column = columns[name]
         if isinstance(column, Number) and column.part == "embedded" and column.source in names:
-            leaders[name] = leaders.get(column.source, column.source)
+            leaders[name] = column.source
+    return {name: _root(name, leaders) for name in leaders}
+
+
+def _root(name: str, leaders: Mapping[str, str]) -> str:
+    """The end of the chain of a column's leaders."""
+    for _ in leaders:
+        name = leaders.get(name, name)
+    return name
+
+
+def _in_step(amounts: Sequence[_Cells]) -> dict[str, str]:
+    """The amounts that only rise, or only fall, with a stronger one: as a length does with a weight."""
+    if len(amounts) < 2:
+        return {}
+    ranks = np.array([each.codes[:: 1 + len(each.codes) // _MOST_COMPARED] for each in amounts])
+    known = (~np.isnan(ranks)).astype(float)
+    ranks = np.nan_to_num(ranks - 0.5)
+    shared, products, squares = known @ known.T, ranks @ ranks.T, ranks**2 @ known.T
+    # Ties cap the correlation of a follower with few values, such as the year of a date, at its share of the spread.
+    fixes = products**2 > _IN_STEP * np.minimum(squares, squares.T) * squares.T
+    fixes &= shared >= np.maximum(_FEWEST_IN_STEP, _LEAST_COVER * known.sum(axis=1))
+    leaders: dict[str, str] = {}
+    for leader, row in zip(amounts, fixes, strict=True):
+        if leader.name not in leaders:
+            followers = (amounts[place].name for place in np.flatnonzero(row))
+            leaders |= {name: leader.name for name in followers if name != leader.name and name not in leaders}
     return leaders
 
 
@@ -91,8 +131,8 @@ def _cells(column: Number | Category, values: Values, numbered: set[str]) -> _Ce
     return _Cells(column.name, ranks, len(rows), False, may_lead, float(2 * shares @ (middles - 0.5) ** 2))
 
 
-def _fixed_by(leader: _Cells, others: Sequence[_Cells]) -> Iterator[str]:
-    """An amount leads only labels, such as its own bands: two amounts in step are a matter of collinearity."""
+def _fixed_by(leader: _Cells, others: Sequence[_Cells], amount_tolerance: float) -> Iterator[str]:
+    """By this test an amount leads only labels, such as its own bands."""
     others = [other for other in others if leader.is_label or other.is_label]
     if not others:
         return
@@ -102,7 +142,9 @@ def _fixed_by(leader: _Cells, others: Sequence[_Cells]) -> Iterator[str]:
     alike = np.flatnonzero(leader.codes[order[:-1]] == leader.codes[order[1:]])
     alike = alike[:: 1 + len(alike) // _MOST_COMPARED]
     first, second = order[alike], order[alike + 1]
-    yield from (other.name for other in others if other.is_fixed(first, second, _FIXED))
+    for other in others:
+        if other.is_fixed(first, second, _FIXED if other.is_label else amount_tolerance):
+            yield other.name
 
 
 def _regions(place: Coordinates, cells: Sequence[_Cells], values: Values) -> list[str]:

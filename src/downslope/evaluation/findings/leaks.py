@@ -52,7 +52,7 @@ def leak_findings(context: FindingContext) -> Iterator[Finding]:
             f"{', and '.join(leak.seen for leak in leaks)}, so the model is given the answer and its scores cannot be "
             f"trusted. Unless {'that is' if len(names) == 1 else 'those are'} known before the target is, add "
         )
-        yield Finding("leak", (seen, Remedy("exclude", (*context.settings.exclude, *names)), "."))
+        yield Finding("leak", (seen, Remedy("exclude", names), "."))
 
 
 def _find_leak(inputs: list[Number | Category], values: Values, name: str, features: int) -> _Leak | None:

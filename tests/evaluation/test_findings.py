@@ -1,0 +1,242 @@
+"""Each finding on a table that has its trouble, and on healthy tables that only look as if they had."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import ROOT, cars, with_fuel
+
+import downslope
+from downslope.evaluation.findings.finding import CODES
+
+
+def found(frame, target="price", **settings):
+    """Each code with its messages."""
+    messages = {}
+    for finding in downslope.fit(frame, target, **settings).findings:
+        messages[finding["code"]] = messages.get(finding["code"], "") + finding["message"]
+    return messages
+
+
+def homes(rows=400, seed=0):
+    random = np.random.default_rng(seed)
+    area, rooms, floor = random.integers(30, 200, rows), random.integers(1, 6, rows), random.integers(0, 7, rows)
+    price = np.round(2500 * area * np.exp(0.05 * rooms + random.normal(0, 0.1, rows)))
+    return pd.DataFrame({"area": area, "rooms": rooms, "floor": floor, "price": price})
+
+
+def excluded(frame, **settings):
+    return found(frame, **settings)["leak"].partition("--exclude ")[2].rstrip(".").split()
+
+
+def test_the_manual_lists_every_code_in_order():
+    rows = re.findall(r"^\| (`.+?`) \|", (ROOT / "docs/findings.md").read_text(encoding="utf-8"), re.MULTILINE)
+    assert re.findall(r"`(.+?)`", " ".join(rows)) == list(CODES)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("rows", [60, 600])
+def test_healthy_tables_have_no_finding(rows, seed):
+    assert found(with_fuel(cars(rows, seed))) == {}
+    assert found(homes(rows, seed)) == {}
+
+
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda t: t.price,
+        lambda t: np.round(t.price * 1.19, 2),
+        lambda t: np.round(np.log(t.price), 4),
+        lambda t: np.round(np.sqrt(t.price), 1),
+        lambda t: np.round(t.price / t.area),
+        lambda t: np.round(t.price / t.area, -2),
+        lambda t: t.price / t.area,
+        lambda t: pd.qcut(t.price, 4, labels=["low", "fair", "high", "top"]).astype(str),
+    ],
+    ids=["copy", "scaled", "log", "root", "ratio", "coarse ratio", "unrounded ratio", "band"],
+)
+@pytest.mark.parametrize("form", ["auto", "plain"])
+def test_leak_advice_names_the_derived_column_alone(derive, form):
+    assert excluded(homes().assign(z=derive), form=form) == ["z"]
+
+
+def test_leak_advice_goes_by_the_name_where_the_values_cannot_tell():
+    frame = homes().assign(cost=lambda t: t.area * 1500 + t.floor**2 * 977, profit=lambda t: t.price - t.cost)
+    assert excluded(frame) == ["profit"]
+
+
+def test_the_parts_of_a_total_are_all_named():
+    frame = homes().assign(land=lambda t: np.round(t.price * np.random.default_rng(1).uniform(0.2, 0.6, len(t))))
+    assert excluded(frame.assign(house=frame.price - frame.land)) == ["land", "house"]
+
+
+def test_following_the_advice_leaves_no_leak():
+    frame = homes().assign(gross=lambda t: np.round(t.price * 1.19, 2), z=lambda t: np.round(t.price / t.area))
+    assert found(frame, exclude=excluded(frame, form="plain")) == {}
+
+
+def test_a_mistyped_row_does_not_hide_a_leak():
+    frame = homes().assign(z=lambda t: np.round(t.price / t.area))
+    frame.loc[[5, 50], "z"] *= 3
+    assert excluded(frame) == ["z"]
+
+
+def test_close_predictors_separate_kinds_and_exercises_are_no_leak():
+    random, frame = np.random.default_rng(2), homes()
+    assert "leak" not in found(frame.assign(asked=np.round(frame.price * random.normal(1.05, 0.02, 400))))
+    kind = random.integers(0, 3, 400)
+    apart = frame.assign(
+        kind=np.array(["bike", "car", "boat"])[kind], price=np.round(random.normal(100 + 80 * kind, 9), 1)
+    )
+    assert "leak" not in found(apart)
+    assert "leak" not in found(frame.assign(price=3 * frame.area - 2 * frame.rooms + frame.floor + 7))
+
+
+@pytest.mark.parametrize("form", ["auto", "plain"])
+@pytest.mark.parametrize("rows", [30, 400])
+@pytest.mark.parametrize("factor", [100, 1000])
+def test_a_slip_is_named_by_its_line_and_its_symptoms_are_not(form, rows, factor):
+    frame = homes(rows)
+    frame.loc[7, "price"] *= factor
+    frame.to_csv("homes.csv", index=False)
+    messages = found("homes.csv", form=form)
+    assert list(messages) == ["slip"]
+    assert "on line 9," in messages["slip"]
+    assert "slip" not in found("homes.csv", form=form, missing=messages["slip"].partition("--missing ")[2].rstrip("."))
+
+
+def test_slips_in_both_directions_are_all_named():
+    frame = homes()
+    frame.loc[[7, 20, 300], "price"] *= [1000, 0.001, 100]
+    frame.to_csv("homes.csv", index=False)
+    assert sorted(re.findall(r"line (\d+)", found("homes.csv")["slip"])) == ["22", "302", "9"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_tail_is_no_slip(seed):
+    random = np.random.default_rng(seed)
+    size = np.round(random.lognormal(3, 1.2, 2000), 1) + 1
+    assert found(pd.DataFrame({"size": size, "price": np.round(50 * size * random.lognormal(0, 0.6, 2000))})) == {}
+
+
+def test_a_wild_input_is_named_by_its_line():
+    frame = homes()
+    frame.loc[3, "area"] = 85_000
+    frame.to_csv("homes.csv", index=False)
+    assert "area is 85,000 on line 5" in found("homes.csv")["outliers"]
+
+
+def test_a_heap_of_zero_prices_is_named():
+    frame = homes()
+    frame.loc[::3, "price"] = 0
+    assert "--missing price:0" in found(frame)["suspicious-zeros"]
+
+
+def test_zeros_of_a_count_and_of_a_shut_shop_are_real():
+    random, frame = np.random.default_rng(3), homes(1000)
+    assert "suspicious-zeros" not in found(frame.assign(price=random.poisson(frame.area**2 / 1500)))
+    is_open = random.random(1000) > 0.1
+    assert "suspicious-zeros" not in found(
+        frame.assign(open=np.where(is_open, "yes", "no"), price=frame.price * is_open)
+    )
+
+
+def test_a_capped_target_is_named():
+    assert (
+        "--missing price:500000" in found(homes().assign(price=lambda t: t.price.clip(upper=500_000)))["capped-target"]
+    )
+
+
+def test_zero_for_unknown_is_named_in_an_input():
+    frame = homes().assign(built=np.random.default_rng(4).integers(1950, 2020, 400))
+    frame.loc[::10, "built"] = 0
+    assert "--missing built:0" in found(frame, form="plain")["suspicious-zeros"]
+
+
+def test_noise_has_no_signal_and_many_columns_of_it_overfit():
+    frame = pd.DataFrame(np.random.default_rng(5).normal(size=(60, 31)).round(3)).add_prefix("x")
+    assert "no-signal" in found(frame, "x0")
+    assert {"no-signal", "overfit", "few-rows"} <= found(frame, "x0", form="plain").keys()
+
+
+def units(count=40, repeats=20, own_level=10, seed=6):
+    random = np.random.default_rng(seed)
+    unit = np.repeat(np.arange(count), repeats)
+    x = random.normal(size=len(unit)).round(2)
+    price = 100 + random.normal(0, own_level, count)[unit] + 3 * x + random.normal(0, 1, len(unit))
+    return unit, pd.DataFrame({"x": x, "price": price.round(2)}), random
+
+
+def test_units_known_by_their_traits_are_found_and_the_remedy_gives_the_honest_error():
+    unit, frame, random = units()
+    frame = frame.assign(**{f"trait{k}": random.normal(size=40).round(3)[unit] for k in range(5)})
+    message = found(frame)["groups"]
+    assert "40 repeated units" in message
+    split = downslope.fit(frame, "price", split_by=message.partition("--split-by ")[2].rstrip("."))
+    assert "groups" not in {finding["code"] for finding in split.findings}
+    growth = split.validation["mae"] / downslope.fit(frame, "price").validation["mae"]
+    assert float(re.search(r"about ([\d.]+) times", message)[1]) == pytest.approx(growth, rel=0.5)
+
+
+def test_units_that_no_one_column_tells_apart_are_found():
+    unit, frame, random = units(count=60)
+    traits = {name: random.integers(low, low + 35, 60)[unit] for name, low in [("age", 30), ("cm", 160), ("kg", 60)]}
+    assert "groups" in found(frame.assign(**traits))
+
+
+@pytest.mark.parametrize("form", ["auto", "plain"])
+def test_named_units_are_found_unless_they_hardly_differ(form):
+    unit, frame, _ = units()
+    assert "--split-by patient" in found(frame.assign(patient=[f"p{each}x" for each in unit]), form=form)["groups"]
+    unit, frame, _ = units(own_level=0.2)
+    assert "groups" not in found(frame.assign(patient=[f"p{each}x" for each in unit]), form=form)
+
+
+def test_kinds_hours_and_traits_that_explain_are_no_groups():
+    unit, frame, random = units(count=24)
+    assert "groups" not in found(frame.assign(hour=unit))
+    common = random.random(len(unit)) < random.uniform(0.1, 1, 24)[unit]
+    assert "groups" not in found(frame.assign(make=[f"make {chr(97 + each)}" for each in unit])[common])
+    unit, frame, random = units(own_level=0)
+    size, staff = random.uniform(50, 500, 40).round(1)[unit], random.uniform(3, 30, 40).round(1)[unit]
+    assert "groups" not in found(frame.assign(size=size, staff=staff, price=frame.price + size / 10 + staff))
+
+
+def test_a_wandering_series_is_worse_later_and_a_steady_one_is_not():
+    random = np.random.default_rng(7)
+    frame = pd.DataFrame({"date": pd.date_range("2020-01-01", periods=1000), "x": random.normal(size=1000).round(2)})
+    wandering = 200 + random.normal(size=1000).cumsum() + frame.x
+    assert "--split-by date" in found(frame.assign(price=wandering.round(2)))["later-rows"]
+    assert found(frame.assign(price=(200 + frame.index / 10 + frame.x + random.normal(size=1000)).round(2))) == {}
+
+
+def test_a_plain_model_is_told_what_an_additive_one_mends_itself():
+    random, frame = np.random.default_rng(8), homes()
+    bent = frame.assign(price=1e4 + (frame.area - 90) ** 2 + random.normal(0, 300, 400).round())
+    assert "--curve area" in found(bent, form="plain")["curvature"]
+    assert found(bent) == {}
+    assert "--log price" in found(frame, form="plain")["uneven-spread"]
+
+
+def test_columns_that_repeat_each_other_are_named():
+    frame = cars(200)
+    assert "--exclude months" in found(frame.assign(months=12 * frame.age), form="plain")["collinear"]
+    miles = np.round(frame.km / 1.6 + np.random.default_rng(9).normal(0, 900, 200))
+    assert "VIF" in found(frame.assign(miles=miles), form="plain")["collinear"]
+
+
+def test_a_row_that_moves_theta_alone_is_influential():
+    frame = cars(25)
+    frame.loc[4, ["km", "price"]] = 400_000, 300_000
+    assert "Cook's distance" in found(frame, form="plain")["influential"]
+
+
+def test_descent_that_stops_short_says_how_to_go_on():
+    assert "Leave out --iterations" in found(cars(), iterations=2, learning_rate=0.01)["not-converged"]
+
+
+def test_no_finding_names_a_column_that_the_model_does_not_use():
+    frame = homes().assign(z=lambda t: t.price * 2, secret=np.random.default_rng(1).normal(500, 20, 400).round())
+    frame.loc[[3, 9], "secret"] = 0, 9e6
+    assert "secret" not in "".join(found(frame, exclude=["secret"]).values())
