@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from downslope import InputError
+from downslope.sources.partition import Request
 
 FRAME = pd.DataFrame({"town": ["Łódź", 'a "]", b'], "price": [1.5, 2.0]})
 COLUMNS = FRAME.to_dict("list")
@@ -114,3 +115,17 @@ def test_formats_that_are_not_read_are_named(read):
     for name, kind in kinds.items():
         with pytest.raises(InputError, match=f"is an? {kind}"):
             read(name)
+
+
+@pytest.mark.parametrize("group_rows", [None, 1000])
+def test_wide_parquet_reads_the_same_in_strips(opened, read, monkeypatch, small_blocks, group_rows):
+    rows = range(5001)
+    table = pa.table({"make": [f"m{i % 7}" for i in rows], **{f"x{j}": [i * j / 7 for i in rows] for j in range(9)}})
+    pq.write_table(table, "wide.parquet", row_group_size=group_rows)
+    monkeypatch.setattr("downslope.sources.parquet.MOST_PAGE_BYTES", 50_000)
+    assert read("wide.parquet") == table.to_pydict()
+    partitions = opened("wide.parquet").partitions
+    for request in (Request(), Request(rows=100), Request(needed=frozenset({"x3"}))):
+        batches = [batch for partition in partitions for batch in partition.batches(request)]
+        assert [cell for batch in batches for cell in batch.table["x3"].to_pylist()] == table["x3"].to_pylist()
+        assert len(partitions) > 1 and [batch.closes for batch in batches].index(True) == len(batches) - 1
