@@ -37,6 +37,8 @@ class Basis:
 
     def times(self, theta: Floats) -> Floats:
         """θ·x for each row."""
+        if len(theta) == len(self.weights) == 1:
+            return np.asarray(theta[0] * self.weights[0])
         total: Floats = np.einsum("kn,kn->n", theta[self.places], self.weights)
         return total
 

@@ -38,6 +38,7 @@ class ModelSpec(FrozenModel):
     target: str
     weights: str | None = None  # the column of row weights
     log_target: bool = False
+    log_floor: float = 0.0  # stands in for a target that has no logarithm
     intercept: bool = True
     effects: tuple[Effect, ...]
     penalties: tuple[float, ...] = ()  # λ of each effect, against the sum of squared errors
@@ -62,7 +63,7 @@ class ModelSpec(FrozenModel):
     def scaled_target(self, values: Values) -> Floats:
         """The target on the model's own scale."""
         target = numbers(values, self.target)
-        return safe_log(target) if self.log_target else target
+        return safe_log(np.where(target > 0, target, self.log_floor)) if self.log_target else target
 
     def row_weights(self, values: Values) -> Floats | None:
         """The weights that the user gave."""

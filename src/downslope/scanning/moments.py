@@ -46,6 +46,10 @@ class Moments:
     def __sub__(self, other: "Moments") -> "Moments":
         return Moments(self.count - other.count, self.origin, self.products - other.products)
 
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.products, np.ndarray)
+
     @cached_property
     def _sums(self) -> Floats:
         return as_dense(self.products[[0]])[0]

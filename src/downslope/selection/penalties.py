@@ -23,7 +23,6 @@ _FADED_EDF = 0.3  # an effect with less, and a penalty that is still rising, is 
 _GREATEST_CHANGE = 30.0  # of a penalty in one round
 _WEAKEST = 1e-7  # penalty, as a share of a term's sum of squares, that keeps the equations solvable
 _EXACT = 1e-14  # a smaller error variance, as a share of the target's, is rounding
-PRIOR_EDF = 0.0
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """The plain model: a straight line in each number and a term for each level, with what the user adds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, numbers
 from downslope.cleaning.schema import Schema
 from downslope.config import limits
@@ -20,15 +21,20 @@ _BEND_SHARES = (0.25, 0.5, 0.75)
 _ROWS_BESIDE_A_BEND = 20
 
 
-def plain_effects(schema: Schema, request: FormRequest, values: Values) -> tuple[Effect, ...]:
-    """The plain model's effects. Only its bends depend on `values`."""
+def plain_effects(
+    schema: Schema, request: FormRequest, values: Values, earlier: Sequence[Effect] = ()
+) -> tuple[Effect, ...]:
+    """The plain model's effects. Only its bends depend on `values`, and they stay where `earlier` effects have them."""
     most = request.max_levels or _shared_levels(schema)
     own = {column.name: list(_of_column(column, request, most)) for column in schema.features}
     effects: list[Effect] = [effect for column in own.values() for effect in column]
     for first, second in request.pairs:
         effects += _products(own[first], own[second], schema)
     for name in request.curves:
-        effects += [bend for line in own[name][:1] if isinstance(line, Slope) for bend in _bends(line, values)]
+        for line in (effect for effect in own[name][:1] if isinstance(effect, Slope)):
+            knots = [bend.origin for bend in earlier if isinstance(bend, Slope) and bend.column == name]
+            kept = [knot for knot in knots if knot is not None]
+            effects += [line.replace(low=knot, origin=knot) for knot in kept or _bends(numbers(values, name))]
     return tuple(dict.fromkeys(effects))
 
 
@@ -93,12 +99,11 @@ def _terms_beside_the_reference(side: Slope | Gap | Levels, schema: Schema) -> l
     return list(range(side.size))
 
 
-def _bends(line: Slope, values: Values) -> list[Slope]:
-    """Hinges at round numbers near the quartiles, each with rows on both sides."""
-    cells = present(numbers(values, line.column))
+def _bends(cells: Floats) -> list[float]:
+    """Round numbers near the quartiles, each with rows on both sides."""
+    cells = present(cells)
     if not len(cells):
         return []
     fewest = max(1, min(_ROWS_BESIDE_A_BEND, len(cells) // 8))
     knots = sorted({round_within(cells[int(share * len(cells))], cells) for share in _BEND_SHARES})
-    inner = [knot for knot in knots if min(np.count_nonzero(cells < knot), np.count_nonzero(cells > knot)) >= fewest]
-    return [line.replace(low=knot, origin=knot) for knot in inner]
+    return [knot for knot in knots if min(np.count_nonzero(cells < knot), np.count_nonzero(cells > knot)) >= fewest]

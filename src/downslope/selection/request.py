@@ -13,6 +13,7 @@ from downslope.errors import InputError
 class FormRequest:
     """The model's settings, with columns in the source's spelling."""
 
+    searches: bool = True
     intercept: bool = True
     degree: int = 1
     log_target: bool = False
@@ -52,6 +53,7 @@ def form_request(schema: Schema, settings: Settings, spelling: Callable[[str], s
     entries = (entry.partition(":") for entry in settings.forbid)
     by_hand = settings.method != "auto" or settings.penalty is not None
     return FormRequest(
+        searches=settings.searches,
         intercept=not settings.no_intercept,
         degree=settings.degree,
         log_target=any(column.name == target for column in logged),

@@ -8,8 +8,9 @@ import numpy as np
 from downslope.arrays import Floats, Hashes, Integers, Mask
 from downslope.cleaning.columns import Values, numbers, take
 from downslope.cleaning.schema import Schema
-from downslope.effects.slope import safe_log
 from downslope.scanning.folds import FoldIds, Split
+
+_DISTINCT_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,32 @@ class TrainingRows:
         return len(np.unique(self.hashes))
 
     @property
+    def independent(self) -> bool:
+        """Whether each row is a witness of its own, and not one of a group or of many copies."""
+        return self.schema.group is None and self.distinct >= _DISTINCT_SHARE * self.count
+
+    @property
     def actual(self) -> Floats:
         """The target in its own units."""
         return numbers(self.values, self.schema.target.name)
 
     @property
     def weights(self) -> Floats | None:
-        """The weights that the user gave."""
-        return numbers(self.values, self.schema.weights.name) if self.schema.weights else None
+        """The weights that the user gave, as multiples of their mean."""
+        return numbers(self.values, self.schema.weights.name) / self.mean_weight if self.schema.weights else None
+
+    @property
+    def mean_weight(self) -> float:
+        return float(numbers(self.values, self.schema.weights.name).mean()) if self.schema.weights else 1.0
+
+    @property
+    def log_floor(self) -> float:
+        """The smallest positive target. On the log scale it stands in for the odd zero."""
+        return float(self.actual.min(where=self.actual > 0, initial=np.inf))
 
     def target(self, log: bool) -> Floats:
         """The target, or its logarithm."""
-        return safe_log(self.actual) if log else self.actual
+        return np.log(np.maximum(self.actual, self.log_floor)) if log else self.actual
 
     def take(self, rows: Mask | Integers) -> "TrainingRows":
         """Some of the rows."""

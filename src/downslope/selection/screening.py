@@ -34,7 +34,8 @@ class Screened:
 
     candidate: Candidate
     gain: float
-    fitted: Floats  # a first guess at what it would add to each row
+    theta: Floats  # a first guess
+    fitted: Floats  # what that would add to each row
 
 
 def _gains(sums: Floats, squares: Floats, penalty: Floats | float, variance: float) -> Floats:
@@ -61,7 +62,7 @@ def screen(effect: Effect, basis: Basis, residuals: Residuals) -> Screened:
     fitted = basis.times(theta)
     # Terms that overlap overshoot together, so the step is cut to the best length.
     length = float(theta @ sums) / (float(residuals.weights @ fitted**2 + penalty * theta @ theta) or 1.0)
-    return Screened(Candidate(effect, basis, penalty), float(gains.max()), length * fitted)
+    return Screened(Candidate(effect, basis, penalty), float(gains.max()), length * theta, length * fitted)
 
 
 def pair_of(first: Side, second: Side, first_basis: Basis, second_basis: Basis) -> tuple[Pair, Basis] | None:

@@ -1,0 +1,50 @@
+"""The way from fitted values back to the target's units: its bounds and, from a logarithm, its smearing."""
+
+import math
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.cleaning.columns import Number
+from downslope.effects.spec import ModelSpec
+from downslope.model.form import Link
+
+_LARGEST_LOGARITHM = 700.0
+_REACH = 2.0  # how many times the greatest target a prediction may be
+_REACH_OF_A_TREND = 100.0
+_LOWEST_SHARE = 0.1  # of the smallest positive target
+WILD_SIZES = 4.0  # an error counts for no more than so many times its expected size
+_NEWTON_STEPS = 8
+
+
+def bounded_link(spec: ModelSpec, target: Number, searched: bool, has_trend: bool) -> Link:
+    """A chosen model stays within reach of the targets that it saw. One that the user set is left as it is."""
+    if spec.log_target:
+        if not spec.is_additive:
+            return Link(log=True, high=_LARGEST_LOGARITHM)
+        return Link(log=True, high=math.log(target.high * (_REACH_OF_A_TREND if has_trend else _REACH)))
+    if not searched or target.low < 0:
+        return Link()
+    return Link(low=_LOWEST_SHARE * target.low if spec.is_additive else 0.0)
+
+
+def duan_smearing(link: Link, residuals: Floats, weights: Floats | None) -> Link:
+    """One factor for all rows: the mean of the exponentiated residuals (Duan 1983)."""
+    return link.replace(smearing=float(np.average(np.exp(np.minimum(residuals, _LARGEST_LOGARITHM)), weights=weights)))
+
+
+def row_smearing(link: Link, errors: Floats, relative: Floats) -> Link:
+    """Fits log E[exp(error)] = log(smearing) + skew × r², which is exact for normal errors of relative spread r."""
+    sizes = np.abs(errors / relative)
+    cap = WILD_SIZES * float(np.minimum(sizes, np.quantile(sizes, 0.99)).mean()) * relative
+    ratios = np.exp(np.minimum(errors, np.minimum(cap, _LARGEST_LOGARITHM)))
+    skew = 0.0
+    if np.ptp(relative):
+        squares = relative**2 - np.mean(relative**2)
+        for _ in range(_NEWTON_STEPS):  # on the gamma deviance, with the factor profiled out
+            shares = ratios * np.exp(-skew * squares)
+            mean = np.average(squares, weights=shares)
+            skew += mean / np.average((squares - mean) ** 2, weights=shares)
+        normal = float(np.mean(np.minimum(sizes, cap / relative) ** 2)) / 2
+        skew = float(np.clip(np.nan_to_num(skew), 0, 2 * normal))
+    return link.replace(smearing=float(np.mean(ratios * np.exp(-skew * relative**2))) or 1.0, skew=skew)

@@ -1,0 +1,95 @@
+"""Whether a model that was chosen on a sample still suits the source, once the scan has seen all of it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from downslope.cleaning.columns import Category, Number, Values, numbers
+from downslope.cleaning.schema import Schema
+from downslope.effects import Effect, Gap, Levels, Pair, Slope
+from downslope.effects.spec import ModelSpec
+from downslope.scanning.moments import Moments
+from downslope.selection.plain import plain_effects
+from downslope.selection.request import FormRequest
+
+_ROWS_TO_COMPARE = 100
+_MOVED_MEAN = 0.25  # standard deviations between the sample's mean and the source's
+_LATER_DATES = 0.02  # of the dates' span, which may lie beyond the last one that selection saw
+_ROWS_WITHOUT_A_TERM = 0.001  # the share of rows whose levels the sample may have missed
+
+
+def sample_was_alike(proposed: Schema, measured: Schema, values: Values) -> bool:
+    """Whether the sample that gave `proposed` was like the whole source. `values` is a uniform sample of that."""
+    for name, column in measured.columns.items():
+        before = proposed.columns.get(name)
+        if isinstance(column, Number) and isinstance(before, Number):
+            cells = numbers(values, name)
+            cells = cells[~np.isnan(cells)]
+            allowed = _MOVED_MEAN * cells.std() + 1e-9 * abs(column.fill) if len(cells) > _ROWS_TO_COMPARE else np.inf
+            if abs(column.fill - before.fill) > allowed:
+                return False
+    return len(measured.telling) == len(proposed.telling)
+
+
+def additive_spec_holds(spec: ModelSpec, measured: Schema) -> bool:
+    """Whether its tables have the source's levels, and its trends reach the source's last date."""
+    for effect in _sides(spec.effects):
+        column = measured.columns.get(effect.columns[0])
+        if column is None:
+            return False
+        if isinstance(effect, Levels) and isinstance(column, Category):
+            if not set(effect.keys) <= {level.key for level in column.levels}:
+                return False
+        elif isinstance(effect, Slope) and isinstance(column, Number) and effect.carry and effect.high is not None:
+            if column.high > effect.high + _LATER_DATES * (column.high - column.low):
+                return False
+    return not (spec.log_target and measured.target.low < 0)
+
+
+def levels_were_seen(proposed: Schema, measured: Schema) -> bool:
+    """Whether hardly any rows hold a level that the sample lacked."""
+    for name, column in measured.columns.items():
+        before = proposed.columns.get(name)
+        if isinstance(column, Category) and isinstance(before, Category):
+            known = {level.key for level in before.levels}
+            missed = sum(level.rows for level in column.levels if level.key not in known)
+            if missed > _ROWS_WITHOUT_A_TERM * measured.target.rows:
+                return False
+    return True
+
+
+def plain_spec_corrected(
+    spec: ModelSpec, folds: Sequence[Moments], measured: Schema, request: FormRequest, values: Values
+) -> tuple[ModelSpec, list[Moments]] | None:
+    """The plain model of the measured schema, with its moments; None if they take another pass.
+
+    A gap is filled with its column's mean, which only the scan can tell. Where the column has a term for its gaps,
+    a change of fill moves the column's other terms by a multiple of that one, so the moments can be put right.
+    """
+    wanted = plain_effects(measured, request, values, earlier=spec.effects)
+    if len(wanted) != len(spec.effects):
+        return None
+    places = {effect: span.start for effect, span in zip(spec.effects, spec.spans, strict=True)}
+    moves = []
+    for scanned, effect in zip(spec.effects, wanted, strict=True):
+        if _without_fill(scanned) != _without_fill(effect):
+            return None
+        gaps = [Gap(column=name) for name in effect.columns if Gap(column=name) in places]
+        if scanned == effect or not gaps:
+            continue
+        if not (isinstance(effect, Slope) and isinstance(scanned, Slope)):
+            return None
+        amount = effect.term(np.array([np.nan])) - scanned.term(np.array([np.nan]))
+        moves.append((places[scanned], places[gaps[0]], float(amount[0])))
+    return spec.replace(effects=wanted), [fold.shifted(moves) for fold in folds]
+
+
+def _without_fill(effect: Effect) -> Effect:
+    if isinstance(effect, Pair):
+        return effect.replace(first=_without_fill(effect.first), second=_without_fill(effect.second))
+    return effect.replace(fill=0.0) if isinstance(effect, Slope) else effect
+
+
+def _sides(effects: Sequence[Effect]) -> Iterator[Effect]:
+    for effect in effects:
+        yield from (effect.first, effect.second) if isinstance(effect, Pair) else (effect,)

@@ -1,0 +1,64 @@
+"""Errors on unseen rows, by which one fit of the sample is preferred to another."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.scanning.folds import FOLDS
+from downslope.scanning.gram import GramAccumulator
+from downslope.scanning.moments import merged
+from downslope.selection.direct import NormalEquations
+from downslope.selection.penalties import PenalisedFit
+from downslope.selection.rows import TrainingRows
+
+_BULK = (0.01, 0.99)  # an error counts for no more than the distance between these quantiles of the target
+
+
+@dataclass(frozen=True)
+class CVResult:
+    """Each row's absolute error in the target's units; NaN where the row was never held out."""
+
+    errors: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, rows: TrainingRows, fitted: Floats, log_target: bool) -> "CVResult":
+        """From held-out fitted values on the model's own scale. Errors are capped, so that one slip decides nothing."""
+        predictions = np.exp(np.minimum(fitted, math.log(2 * rows.actual.max()))) if log_target else fitted
+        cap = float(np.ptp(np.quantile(rows.actual, _BULK, method="nearest"))) or math.inf
+        errors = np.minimum(np.abs(predictions - rows.actual), cap)
+        return cls(errors, np.ones(rows.count) if rows.weights is None else rows.weights)
+
+    @property
+    def mae(self) -> float:
+        tested = ~np.isnan(self.errors)
+        return float(np.average(self.errors[tested], weights=self.weights[tested])) if tested.any() else math.inf
+
+    def standard_errors_below(self, other: "CVResult") -> float:
+        """How sure it is that these errors are the smaller: the paired t statistic."""
+        gains = (other.errors - self.errors) * self.weights
+        gains = gains[~np.isnan(gains)]
+        if len(gains) < 2 or not gains.any():
+            return 0.0
+        return float(gains.mean() * math.sqrt(len(gains) - 1) / max(gains.std(), 1e-300))
+
+
+def approximate_held_out(fit: PenalisedFit) -> Floats:
+    """Fitted values by generalised cross-validation, which costs nothing."""
+    return fit.design.target - fit.held_out_residuals
+
+
+def held_out(fit: PenalisedFit, rows: TrainingRows) -> Floats:
+    """Each row's fitted value from the folds that it is not in, with the fit's effects and penalties."""
+    gram = GramAccumulator(fit.design.effects, fit.moments.origin, FOLDS)
+    gram.add(fit.design, rows.folds)
+    folds, fitted = gram.moments(sparse=fit.moments.is_sparse), np.full(rows.count, np.nan)
+    for train, test in rows.splits:
+        moments = merged(folds[fold] for fold in train)
+        if moments.count and folds[test].count:
+            coefficients = NormalEquations(moments, fit.ridge).coefficients
+            tested = rows.folds == test
+            fitted[tested] = coefficients.intercept + fit.design.times(coefficients.theta)[tested]
+    return fitted
