@@ -1,32 +1,82 @@
-"""The stages chained without Prefect."""
+"""The order of the stages. `stages` is the module of that name, or the Prefect tasks that wrap it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from downslope import stages
-from downslope.config.settings import Settings, make_settings
+from downslope import stages as untracked
+from downslope.config.settings import Settings
+from downslope.descent.training import Training
 from downslope.errors import TrainingError
-from downslope.evaluation.assessment import assess
-from downslope.prediction.model import Model
-from downslope.runs.folder import Record
+from downslope.evaluation.evaluation import Evaluation
+from downslope.job import Job, Progress, open_job, silent, unrecorded
+from downslope.model.model import Model
+from downslope.reporting.inputs import ReportInputs
 from downslope.runs.gates import failed_gates
-from downslope.runs.review import fit_summary
+from downslope.runs.summary import fit_summary
+from downslope.scanning.outcome import Scanned
+from downslope.selection.choice import Choice
+from downslope.sources.source import Source
 
 
-def fit(data: Any, target: str | None = None, **settings: Any) -> Model:
-    """Fits a file, folder, glob, URL, DataFrame or Arrow table. Writes no files and starts no Prefect.
+class Fit(NamedTuple):
+    """The results of the stages up to `evaluate`, side by side."""
 
-    `settings` are the command's options, with underscores: `fit("cars.csv", "price", form="plain", min_r2=0.8)`.
-    Raises InputError for bad data or settings, and TrainingError for a failed descent or gate.
-    """
-    with stages.unrecorded(make_settings({"target": target, **settings})) as job:
-        assessment = assess(stages.train(job, stages.scale(job, stages.clean(job, stages.load(job, data)))))
-    if failures := failed_gates(fit_summary(assessment, job.settings), assessment.findings, job.settings):
+    scanned: Scanned
+    training: Training
+    evaluation: Evaluation
+
+
+def prepare(stages: Any, job: Job, source: Source) -> tuple[Choice, Scanned]:
+    """The sample proposes and the scan confirms. A wrong guess costs another pass, never a wrong answer."""
+    disproof = None
+    while True:
+        proposal = stages.clean(job, source, disproof)
+        choice = stages.select(job, source, proposal, disproof)
+        outcome = stages.scan(job, source, proposal, choice, disproof)
+        if isinstance(outcome, Scanned):
+            return choice, outcome
+        disproof = outcome
+
+
+def fit(stages: Any, job: Job, data: Any = None) -> Fit:
+    """From the job's source, or a table in memory, to an evaluated model."""
+    source = stages.load(job, data)
+    choice, scanned = prepare(stages, job, source)
+    scaler = stages.scale(job, scanned)
+    training = stages.train(job, source, scanned, scaler)
+    return Fit(scanned, training, stages.evaluate(job, source, choice, scanned, training))
+
+
+def run_stages(stages: Any, job: Job) -> dict[str, Any]:
+    """A whole run. Returns its result.json."""
+    scanned, training, evaluation = fit(stages, job)
+    outcome = stages.judge(job, scanned, training, evaluation)
+    inputs = ReportInputs(
+        settings=job.settings,
+        schema=scanned.schema,
+        log=scanned.log,
+        spec=scanned.spec,
+        selection=evaluation.selection,
+        sample=scanned.sample,
+        training=training,
+        model=evaluation.model.replace(run=outcome.result.run),
+        validation=evaluation.validation,
+        inference=evaluation.inference,
+        residuals=evaluation.residuals,
+        outcome=outcome,
+    )
+    return dict(stages.report(job, inputs, stages.plot(job, inputs)).result.as_dict())
+
+
+def run_untracked(settings: Settings, progress: Progress = silent) -> dict[str, Any]:
+    """A whole run, without Prefect."""
+    with open_job(settings, progress) as job:
+        return run_stages(untracked, job)
+
+
+def fit_model(data: Any, settings: Settings) -> Model:
+    """A model of an address or a table in memory, with nothing written. A failed gate raises TrainingError."""
+    with unrecorded(settings) as job:
+        scanned, training, evaluation = fit(untracked, job, data)
+    if failures := failed_gates(fit_summary(settings, scanned, training, evaluation), evaluation.findings, settings):
         raise TrainingError(" ".join(failure.worded("python") for failure in failures))
-    return assessment.model
-
-
-def run_untracked(settings: Settings, progress: stages.Progress = stages.silent) -> Record:
-    with stages.open_job(settings, progress) as job:
-        scanned = stages.scale(job, stages.clean(job, stages.load(job)))
-        reviewed = stages.evaluate(job, stages.train(job, scanned))
-        return stages.report(job, reviewed, stages.plot(job, reviewed)).result
+    return evaluation.model

@@ -3,108 +3,191 @@
 Drawing libraries are imported by the stages that draw, so that `fit` does not wait for them.
 """
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from downslope.config.settings import Settings, differing
-from downslope.descent import training
-from downslope.descent.training import Fit
-from downslope.evaluation.assessment import assess
-from downslope.prediction.model import Model
-from downslope.runs.folder import JobFolder
-from downslope.runs.publishing import recorded_run
-from downslope.runs.review import Review, review
+from downslope.cleaning.account import cleaning_log
+from downslope.cleaning.batches import Cleaning
+from downslope.cleaning.columns import Values
+from downslope.cleaning.inference import MOST_PASSES, SchemaProposal, infer_schema, revise_schema
+from downslope.cleaning.refusals import check_usable
+from downslope.descent import scaler as scaling
+from downslope.descent import training as descent
+from downslope.errors import InputError
+from downslope.evaluation import evaluation as evaluating
+from downslope.evaluation.evaluation import Evaluation
+from downslope.evaluation.findings.reading import reading_findings
+from downslope.job import Job
+from downslope.runs.outcome import RunOutcome, judge_run
+from downslope.runs.publishing import publish_run
+from downslope.runs.result import RunResult
+from downslope.runs.summary import fit_summary, row_sample
 from downslope.scanning import workers
-from downslope.scanning.cache import cache_folder
-from downslope.scanning.planning import Draft, Scanned, confirm_plan, draft_plan
-from downslope.sources.files import scratch_folder
+from downslope.scanning.outcome import Disproof, Effort, Scanned
+from downslope.scanning.passes import scan_source
+from downslope.scanning.sample import read_sample
+from downslope.scanning.scan import Scan, used_rows
+from downslope.selection.choice import Choice, choose_model
+from downslope.selection.confirmation import confirmed
+from downslope.selection.memory import Remembered
+from downslope.selection.request import form_request
+from downslope.selection.rows import training_rows
+from downslope.sources.partition import SplitRow
 from downslope.sources.source import Source, open_source
 
 if TYPE_CHECKING:
-    from downslope.reporting.publishing import Published
-
-Progress = Callable[[str, float | None], None]  # what is going on, and what share of it is done
-
-
-def silent(activity: str, share: float | None) -> None:
-    """Shows no progress."""
-
-
-@dataclass(frozen=True)
-class Job:
-    """One run's settings and surroundings. With no folder, nothing is written."""
-
-    settings: Settings
-    scratch: Path
-    folder: JobFolder | None = None
-    current: Model | None = None
-    progress: Progress = silent
-
-
-@contextlib.contextmanager
-def unrecorded(settings: Settings) -> Iterator[Job]:
-    """A job with no history, which leaves nothing behind."""
-    with scratch_folder() as scratch, workers.one_blas_thread():
-        yield Job(settings, scratch)
-
-
-@contextlib.contextmanager
-def open_job(settings: Settings, progress: Progress = silent) -> Iterator[Job]:
-    """Waits for any other run of the job. A failure goes into the indexes, if the job has a name or a past."""
-    with (
-        recorded_run(settings, lambda: progress("Waiting for another run of this job", None)) as folder,
-        unrecorded(settings) as job,
-    ):
-        yield replace(job, folder=folder, current=folder.current_model(), progress=progress)
+    from downslope.reporting.inputs import ReportInputs
 
 
 def load(job: Job, data: Any = None) -> Source:
+    """Opens the source, or a table in memory, and reads a sample of it."""
     job.progress("Loading", None)
     settings = job.settings
     hints = [name for name in (settings.target, *settings.features, *settings.exclude) if name]
     return open_source(settings.source if data is None else data, settings, job.scratch, hints)
 
 
-def clean(job: Job, source: Source) -> Draft:
+def clean(job: Job, source: Source, disproof: Disproof | None = None) -> SchemaProposal:
+    """Proposes how each column is read: from the sample or, after a scan that disproved that, from its counts."""
     job.progress("Cleaning", None)
-    current = job.current if job.current and not differing(job.current.settings, job.settings.of_the_fit()) else None
-    return draft_plan(source, job.settings, (current.plan, current.form) if current else None)
+    if disproof and disproof.effort.passes >= MOST_PASSES:
+        raise InputError(
+            f"The reading of {source.label} did not settle. Name its columns' kinds with --numeric and --categorical."
+        )
+    if disproof:
+        return SchemaProposal(disproof.schema, disproof.counts)
+    last = None if source.whole else job.remembered
+    proposal = infer_schema(source, job.settings, last.table_schema if last else job.last_schema)
+    return (
+        replace(proposal, schema=last.table_schema) if last and last.suits(proposal.schema, source.rows) else proposal
+    )
 
 
-def scale(job: Job, draft: Draft) -> Scanned:
+def select(job: Job, source: Source, proposal: SchemaProposal, disproof: Disproof | None = None) -> Choice | None:
+    """Chooses the effects, their penalties and the target's scale. None where that must wait for the scan."""
+    job.progress("Choosing the model", None)
+    schema, counts = proposal.schema, proposal.counts
+    if (last := job.remembered) and schema is last.table_schema:
+        return Choice(last.spec, last.splitter, last.summary.replace(kept_from_last_run=bool(last.summary.steps)))
+    complete = counts.complete if disproof else source.whole
+    try:
+        rows = training_rows(schema, counts, complete)
+        return rows and choose_model(rows, form_request(schema, job.settings, source.column), complete)
+    except InputError:
+        if disproof and disproof.misread:
+            return None
+        raise
+
+
+def scan(
+    job: Job, source: Source, proposal: SchemaProposal, choice: Choice | None, disproof: Disproof | None = None
+) -> Scanned | Disproof:
+    """Reads every row into moments for each fold, and holds the proposal to what it counted."""
     job.progress("Scanning", None)
-    settings = job.settings
-    cache = None if settings.no_cache or job.folder is None else cache_folder()
-    source = draft.source
-    reader_bytes = max(file.metadata.reader_bytes for file in source.files)
-    with workers.cluster(settings.dask) if settings.dask else workers.threads(reader_bytes) as running:
-        return confirm_plan(draft, running, cache, lambda share: job.progress("Scanning", share))
+    settings, effort = job.settings, disproof.effort if disproof else Effort()
+    source = source.unsplit() if effort.unsplit else source
+    cleaning = Cleaning.of(source, settings, proposal.schema)
+    plan = Scan(cleaning, choice.spec, choice.splitter) if choice else Scan(cleaning)
+    try:
+        with workers.for_source(source, settings.dask) as running:
+            done = scan_source(source, plan, running, job.file_cache(source, plan), job.scan_progress)
+    except SplitRow:
+        return Disproof(proposal.schema, proposal.counts, True, replace(effort, unsplit=True))
+    counts, schema = (
+        done.stats.counts,
+        revise_schema(source, settings, proposal.schema, done.stats.counts, effort.passes),
+    )
+    effort = replace(effort, passes=effort.passes + 1, files=len(source.files), cached_files=done.cached_files)
+    if Cleaning.of(source, settings, schema).key(hashes=False) != cleaning.key(hashes=False):
+        return Disproof(schema, counts, True, effort)
+    check_usable(source, settings, schema, counts)
+    request = form_request(schema, settings, source.column)
+    if choice is None or Cleaning.of(source, settings, schema).key() != cleaning.key():
+        return Disproof(schema, counts, False, effort)
+    sample = read_sample(schema, counts, choice.splitter, [file.label for file in source.files])
+    from_heads = not source.whole and effort.passes == 1
+    held = confirmed(choice, done.stats.folds, proposal.schema, schema, sample, request, from_heads)
+    if held is None:
+        return Disproof(schema, counts, False, effort)
+    source.check_unchanged()
+    if not source.whole and not (job.remembered and job.remembered.spec is choice.spec):
+        job.remember(
+            Remembered(
+                table_schema=schema,
+                spec=choice.spec,
+                splitter=choice.splitter,
+                summary=choice.summary,
+                rows=source.rows,
+            )
+        )
+    log = cleaning_log(source, settings, schema, counts)
+    return Scanned(schema, held.spec, held.folds, choice.splitter.splits, counts, sample, log, effort)
 
 
-def train(job: Job, scanned: Scanned) -> Fit:
+def scale(job: Job, scanned: Scanned) -> scaling.Scaler:
+    """Works out how to centre, scale and whiten the terms, and which of them are redundant."""
+    job.progress("Scaling", None)
+    return scaling.make_scaler(scanned.moments, scanned.spec, scanned.schema, job.settings)
+
+
+def train(job: Job, source: Source, scanned: Scanned, scaler: scaling.Scaler) -> descent.Training:
+    """Finds θ by gradient descent."""
     job.progress("Descending", None)
-    return training.train(scanned, job.settings)
+    rows = row_passes(job, source, scanned)
+    return descent.train(scanned.moments, scaler, scanned.spec, scanned.schema, job.settings, scanned.sample, rows)
 
 
-def evaluate(job: Job, fit: Fit) -> Review:
+def evaluate(job: Job, source: Source, choice: Choice, scanned: Scanned, training: descent.Training) -> Evaluation:
+    """Measures the error on unseen rows, and gives the model its intervals, its effects and its findings."""
     job.progress("Evaluating", None)
+    findings = reading_findings(source, job.settings, scanned.schema, scanned.counts, scanned.sample.values)
+    return evaluating.evaluate(job.settings, choice, scanned, training, findings)
+
+
+def judge(job: Job, scanned: Scanned, training: descent.Training, evaluation: Evaluation) -> RunOutcome:
+    """Compares the fit with the job's current model, and lets the gates say whether it may replace that."""
+    job.progress("Comparing", None)
     assert job.folder
-    return review(assess(fit), job.settings, job.folder, job.current)
+    summary = fit_summary(job.settings, scanned, training, evaluation)
+    rows = row_sample(scanned, evaluation.model)
+    return judge_run(summary, evaluation.findings, rows, job.settings, job.folder, job.current)
 
 
-def plot(job: Job, reviewed: Review) -> dict[str, bytes]:
+def plot(job: Job, inputs: "ReportInputs") -> dict[str, bytes]:
+    """Draws the report's pictures."""
     job.progress("Plotting", None)
     from downslope.reporting.pictures import draw_pictures
 
-    return draw_pictures(reviewed)
+    return draw_pictures(inputs)
 
 
-def report(job: Job, reviewed: Review, pictures: dict[str, bytes]) -> "Published":
+@dataclass(frozen=True)
+class Published:
+    """A run whose folder has been written."""
+
+    result: RunResult
+    markdown: str
+
+
+def report(job: Job, inputs: "ReportInputs", pictures: dict[str, bytes]) -> Published:
+    """Writes the run's folder, and makes its model the current one if the gates allow."""
     job.progress("Writing the report", None)
-    from downslope.reporting.publishing import publish
+    from downslope.reporting.report import write_report
 
     assert job.folder
-    return publish(reviewed, pictures, job.folder)
+    written = write_report(inputs, pictures)
+    result = publish_run(inputs.outcome, written.verdict, written.files, job.settings, job.folder)
+    return Published(result, written.markdown)
+
+
+def row_passes(job: Job, source: Source, scanned: Scanned) -> descent.Rows:
+    """A way to go through all the used rows again, for a stage that needs more than their moments."""
+
+    def rows() -> Iterator[Values]:
+        if scanned.sample.complete:
+            return iter([scanned.sample.values])
+        partitions = (source.unsplit() if scanned.effort.unsplit else source).partitions
+        return used_rows(partitions, Cleaning.of(source, job.settings, scanned.schema))
+
+    return rows

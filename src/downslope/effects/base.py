@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, Integers
 from downslope.cleaning.columns import Category, Number, Values
 from downslope.config.frozen import FrozenModel
 
@@ -34,6 +34,10 @@ class Basis:
     def one_hot(cls, places: Places) -> "Basis":
         """Of an effect whose terms are indicators. A negative place stands for none of them."""
         return cls(np.maximum(places, 0)[None], (places >= 0).astype(float)[None])
+
+    def take(self, rows: Integers) -> "Basis":
+        """Some of the rows."""
+        return Basis(self.places[:, rows], self.weights[:, rows])
 
     def times(self, theta: Floats) -> Floats:
         """θ·x for each row."""

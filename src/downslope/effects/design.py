@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, Integers
 from downslope.cleaning.columns import Values
 from downslope.effects import Effect
 from downslope.effects.base import Basis, Columns
@@ -53,6 +53,11 @@ class Design:
     @cached_property
     def spans(self) -> list[slice]:
         return term_spans(self.effects)
+
+    def take(self, rows: Integers) -> "Design":
+        """Some of the rows."""
+        bases = tuple(basis.take(rows) for basis in self.bases)
+        return Design(self.effects, bases, self.target[rows], None if self.weights is None else self.weights[rows])
 
     def times(self, theta: Floats) -> Floats:
         """θ·x for each row, where θ has an entry for every term and none for the intercept."""

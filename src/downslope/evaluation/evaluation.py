@@ -1,12 +1,33 @@
-"""What the evaluate stage gives."""
+"""The evaluate stage: the finished model, its errors on unseen rows, and its findings."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from downslope.evaluation.findings.finding import Finding
-from downslope.evaluation.inference import Inference
-from downslope.evaluation.residuals import Residuals
-from downslope.evaluation.validation import Validation
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.config.settings import Settings
+from downslope.descent.folds import fold_coefficients
+from downslope.descent.training import Training
+from downslope.effects.design import Design
+from downslope.evaluation.assembly import column_parts, learn_spread, mean_sum, stored_schema
+from downslope.evaluation.column_effects import column_effects
+from downslope.evaluation.fallbacks import fallbacks
+from downslope.evaluation.findings.context import FindingContext
+from downslope.evaluation.findings.finding import Finding, worst_first
+from downslope.evaluation.findings.registry import model_findings
+from downslope.evaluation.forward import Forward, forward_test, time_column, with_carry
+from downslope.evaluation.inference import Inference, infer
+from downslope.evaluation.link import bounded_link, duan_smearing, row_smearing
+from downslope.evaluation.residuals import Residuals, residuals
+from downslope.evaluation.validation import FoldFits, Validation, held_out_values, validate
+from downslope.model.evaluate import in_units
+from downslope.model.form import Form, Link, Sum
 from downslope.model.model import Model
+from downslope.scanning.folds import FoldIds, Split
+from downslope.scanning.moments import Moments
+from downslope.scanning.outcome import Scanned
+from downslope.selection.choice import Choice
 from downslope.selection.summary import SelectionSummary
 
 
@@ -20,3 +41,113 @@ class Evaluation:
     residuals: Residuals
     findings: list[Finding]
     selection: SelectionSummary
+
+
+def evaluate(
+    settings: Settings, choice: Choice, scanned: Scanned, training: Training, reading_findings: Sequence[Finding]
+) -> Evaluation:
+    """Everything that follows from θ."""
+    schema, spec, sample, moments = scanned.schema, scanned.spec, scanned.sample, scanned.moments
+    inference = infer(moments, training, spec, schema, settings, sample)
+    form, validation = _form_and_validation(settings, choice, scanned, training, inference)
+    by_moments = not (spec.log_target or spec.pilot)
+    r2 = 1 - training.mean_squared_error / float(moments.deviation[-1]) ** 2 if by_moments else None
+    misses = residuals(form, spec, schema, sample.values, r2)
+    context = FindingContext(settings, schema, spec, sample, moments, training, form, validation, inference, misses)
+    findings = worst_first([*reading_findings, *model_findings(context)])
+
+    terms = np.array(training.terms, np.intp)
+    errors = [_finite(error) for error in inference.errors.tolist()] if inference else [None] * (spec.size + 1)
+    model = Model(
+        table_schema=stored_schema(schema, form),
+        form=form,
+        intercept=training.coefficients.intercept if training.intercept else None,
+        theta=dict(zip(training.names, (training.coefficients.theta[terms] + 0.0).tolist(), strict=True)),
+        standard_errors={name: errors[term + 1] for name, term in zip(training.names, training.terms, strict=True)},
+        intercept_standard_error=errors[0],
+        df_resid=inference and (inference.clusters - 1 if inference.clusters else inference.df_resid),
+        column_effects=column_effects(form, spec, schema, sample, inference),
+        validation={
+            "r2": validation.r2,
+            "mae": validation.mae,
+            "rmse": validation.rmse,
+            "forward_mae": validation.forward.mae if validation.forward else None,
+        },
+        findings=tuple({"code": finding.code, "message": finding.message} for finding in findings),
+        cost_history=training.history.costs.tolist(),
+        settings=settings.of_the_fit(),
+    )
+    return Evaluation(model, validation, inference, misses, findings, choice.summary)
+
+
+def _finite(value: float) -> float | None:
+    return value if np.isfinite(value) else None
+
+
+def _form_and_validation(
+    settings: Settings, choice: Choice, scanned: Scanned, training: Training, inference: Inference | None
+) -> tuple[Form, Validation]:
+    schema, spec, sample = scanned.schema, scanned.spec, scanned.sample
+    design = spec.design(sample.values)
+    fits = fold_coefficients(scanned.folds, scanned.splits, training, spec, schema, settings, sample)
+    nested = choice.held_out is not None and len(choice.held_out) == sample.rows and training.converged
+    held_out = held_out_values(design, sample.folds, scanned.splits, fits)
+    if choice.held_out is not None and nested and not training.penalty:
+        held_out = choice.held_out
+    errors = design.target - held_out
+
+    shares = column_parts(design, training.coefficients.theta)
+    textbook = None if spec.is_additive else inference
+    spread, relative = learn_spread(schema, sample.values, list(shares.parts), held_out, errors, textbook)
+    link = _link(settings, scanned, training, design, errors, relative)
+    forward = _forward(settings, scanned, training, design, held_out, link, relative)
+    mean = mean_sum(spec, training.coefficients)
+    form = Form(
+        mean=_carried(mean, forward) if forward and settings.searches else mean,
+        link=link,
+        fallbacks=fallbacks(spec, schema.columns, sample.values, shares.parts, settings.searches),
+        spread=spread,
+        trend=forward.trend if forward else None,
+        centres=shares.centres,
+    )
+    return form, validate(scanned, fits, in_units(link, held_out, relative), forward.test if forward else None)
+
+
+def _link(
+    settings: Settings, scanned: Scanned, training: Training, design: Design, errors: Floats, relative: Floats
+) -> Link:
+    spec, tested = scanned.spec, ~np.isnan(errors)
+    link = bounded_link(spec, scanned.schema.target, settings.searches, time_column(scanned.schema) is not None)
+    # A robust cost predicts the middle, which the logarithm leaves be; and an unconverged fit has other errors.
+    if not spec.log_target or settings.robust or not training.converged:
+        return link
+    if spec.is_additive and tested.any():
+        return row_smearing(link, errors[tested], relative[tested])
+    fitted = training.coefficients.intercept + design.times(training.coefficients.theta)
+    return duan_smearing(link, design.target - fitted, spec.row_weights(scanned.sample.values))
+
+
+def _forward(
+    settings: Settings,
+    scanned: Scanned,
+    training: Training,
+    design: Design,
+    held_out: Floats,
+    link: Link,
+    relative: Floats,
+) -> Forward | None:
+    schema, spec, sample = scanned.schema, scanned.spec, scanned.sample
+    if (column := time_column(schema)) is None:
+        return None
+
+    def refit(moments: Sequence[Moments], splits: Sequence[Split], periods: FoldIds) -> FoldFits:
+        return fold_coefficients(moments, splits, training, spec, schema, settings, replace(sample, folds=periods))
+
+    def predictions(fitted: Floats) -> Floats:
+        return in_units(link, fitted, relative)
+
+    return forward_test(column, spec, design, sample.values, held_out, refit, predictions, settings.searches)
+
+
+def _carried(mean: Sum, forward: Forward) -> Sum:
+    return mean.replace(effects=tuple(each.replace(effect=with_carry(each.effect, forward)) for each in mean.effects))

@@ -7,7 +7,7 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, take
-from downslope.effects import Gap, Levels, Words
+from downslope.effects import Effect, Gap, Levels, Words
 from downslope.effects.base import Columns
 from downslope.effects.spec import ModelSpec
 from downslope.evaluation.small_sum import Coarse, boost, coarse_effects
@@ -32,8 +32,10 @@ def fallbacks(
     offered: list[Coarse] = []
     if searched and rows >= _FEWEST_ROWS:
         given = [columns[name] for name in parts][:_GIVEN_COLUMNS]
-        offered = coarse_effects(given, take({column.name: values[column.name] for column in given}, some), _GUESS_LEVELS)
-    own = {name: [] for name in parts}  # type: dict[str, list[object]]
+        offered = coarse_effects(
+            given, take({column.name: values[column.name] for column in given}, some), _GUESS_LEVELS
+        )
+    own: dict[str, list[Effect]] = {name: [] for name in parts}
     for effect in spec.effects:
         own[effect.columns[0]] += [effect] if len(effect.columns) == 1 else []
     found = []
@@ -60,13 +62,15 @@ def fallbacks(
 
 
 def _when_unknown(
-    column: Number | Category, effects: Sequence[object], additive: bool
+    column: Number | Category, effects: Sequence[Effect], additive: bool
 ) -> Literal["blank", "unseen"] | None:
     """None where training showed what a gap in a number means."""
     if isinstance(column, Number):
         learnt = column.gaps >= _GAP_ROWS if additive else any(isinstance(effect, Gap) for effect in effects)
         return None if learnt else "blank"
-    reads_any_text = any(isinstance(effect, Words) or (isinstance(effect, Levels) and effect.other) for effect in effects)
+    reads_any_text = any(
+        isinstance(effect, Words) or (isinstance(effect, Levels) and effect.other) for effect in effects
+    )
     return "blank" if reads_any_text else "unseen"
 
 

@@ -12,7 +12,7 @@ from downslope.cleaning.schema import Schema
 from downslope.effects import Effect, Pair, Season, Slope
 from downslope.effects.design import Design
 from downslope.effects.spec import ModelSpec
-from downslope.evaluation.validation import ForwardTest
+from downslope.evaluation.validation import FoldFits, ForwardTest
 from downslope.model.form import Trend
 from downslope.scanning.folds import FoldIds, Split
 from downslope.scanning.gram import GramAccumulator, term_origins
@@ -27,7 +27,7 @@ _CAPPED_SHARE = 0.99  # larger errors than this quantile count as that
 # Three stretches of time are a thin sample of how far a series wanders, so the interval allows for more.
 _DRIFT_ALLOWANCE = 1.5
 
-Refit = Callable[[Sequence[Moments], Sequence[Split], FoldIds], Sequence[Coefficients | None]]
+Refit = Callable[[Sequence[Moments], Sequence[Split], FoldIds], FoldFits]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,10 @@ def time_column(schema: Schema) -> Number | None:
     dates = [
         column
         for column in schema.features
-        if isinstance(column, Number) and column.date_order and column.varies and column.gaps <= _MOST_GAPS * column.rows
+        if isinstance(column, Number)
+        and column.date_order
+        and column.varies
+        and column.gaps <= _MOST_GAPS * column.rows
     ]
     split_by = [column for column in dates if schema.group and column.name == schema.group.name]
     return max(split_by or dates, key=lambda column: column.high, default=None)
@@ -112,9 +115,10 @@ def forward_test(
     return Forward(test, Trend(column=column.name, last=column.high, span=span, drift=drift), CARRIES[name])
 
 
-def with_carry(effect: Effect, column: Number, carry: float) -> Effect:
-    """The effect, carried on so far past the last date if it is that column's trend."""
-    return effect.replace(high=column.high, carry=carry) if _is_trend(effect, column.name) else effect
+def with_carry(effect: Effect, forward: Forward) -> Effect:
+    """The effect; if it is the trend, carried on past the last date as far as the test allows."""
+    is_trend = _is_trend(effect, forward.trend.column)
+    return effect.replace(high=forward.trend.last, carry=forward.carry) if is_trend else effect
 
 
 def _is_trend(effect: Effect, name: str) -> bool:

@@ -62,5 +62,7 @@ def boost(
         thetas[best] = thetas.get(best, 0) + scored[best].theta
         fitted = fitted + scored[best].fitted
         shortlist = list(thetas) if len(thetas) == most_effects else list({*thetas, *ranked[: 2 * most_effects]})
-    effects = (FittedEffect(effect=offered[place].effect, theta=tuple(theta.tolist())) for place, theta in thetas.items())
+    effects = (
+        FittedEffect(effect=offered[place].effect, theta=tuple(theta.tolist())) for place, theta in thetas.items()
+    )
     return Sum(base=base, effects=tuple(effects)), fitted

@@ -13,7 +13,7 @@ from downslope.model.form import Spread, Sum
 
 EMPIRICAL_ROWS = 200  # with fewer, the tails of the errors are too thin to read off
 PROBABILITIES = (0.0005, 0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995, 0.9995)
-_MOST_COLUMNS = 30
+MOST_COLUMNS = 30
 _MOST_EFFECTS = 4
 _MOST_LEVELS = 40
 _LARGEST_RATIO = 5.0  # of an error to its expected size; a larger one counts as this
@@ -35,7 +35,7 @@ def relative_spread(errors: Floats, values: Values, columns: Sequence[Number | C
     def working(logs: Floats) -> Floats:
         return np.asarray(np.minimum(sizes / typical * np.exp(-logs), _LARGEST_RATIO) - 1)
 
-    offered = coarse_effects(columns[:_MOST_COLUMNS], values, _MOST_LEVELS)
+    offered = coarse_effects(columns, values, _MOST_LEVELS)
     relative, logs = boost(working, np.zeros(len(sizes)), offered, _MOST_EFFECTS)
     if not relative.effects:
         return unset

@@ -1,9 +1,21 @@
 """How well the model predicts rows that it has not seen."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from downslope.arrays import Floats
+from downslope.cleaning.columns import numbers
+from downslope.effects.design import Design
+from downslope.scanning.folds import FoldIds, Split
+from downslope.scanning.moments import merged
+from downslope.scanning.outcome import Scanned
+from downslope.selection.direct import Coefficients
+
+FoldFits = Sequence[Coefficients | None]  # for each split; None where it has too few rows
 
 
 @dataclass(frozen=True)
@@ -32,3 +44,51 @@ class Validation:
     predictions: Floats  # for the sample's rows; NaN for those that no fold tests
     jackknife_se: Floats  # of the intercept and then every term, over the folds
     forward: ForwardTest | None = None
+
+
+def held_out_values(design: Design, folds: FoldIds, splits: Sequence[Split], fits: FoldFits) -> Floats:
+    """Each row's fitted value from the fit that did not see it; NaN where there is none."""
+    fitted = np.full(design.rows, np.nan)
+    for (_, test), fit in zip(splits, fits, strict=True):
+        if fit:
+            rows = np.flatnonzero(folds == test)
+            fitted[rows] = fit.intercept + design.take(rows).times(fit.theta)
+    return fitted
+
+
+def validate(scanned: Scanned, fits: FoldFits, predictions: Floats, forward: ForwardTest | None) -> Validation:
+    """Scores the sample's out-of-fold predictions. The squared error is of all the rows, where the moments give it."""
+    spec, sample = scanned.spec, scanned.sample
+    actual, weights = numbers(sample.values, spec.target), spec.row_weights(sample.values)
+    tests = [(fit, scanned.folds[test]) for (_, test), fit in zip(scanned.splits, fits, strict=True) if fit]
+    thetas = [np.append(fit.intercept, fit.theta) for fit, _ in tests]
+    jackknife = np.std(thetas, axis=0) * math.sqrt(len(thetas) - 1) if thetas else np.zeros(spec.size + 1)
+    typical, tested = float(np.median(actual)), ~np.isnan(predictions)
+    if not tested.any():
+        return Validation(None, None, None, None, typical, 0, predictions, jackknife)
+
+    def mean(cells: Floats) -> float:
+        return float(np.average(cells[tested], weights=None if weights is None else weights[tested]))
+
+    averages = np.full(sample.rows, actual.mean())
+    for train, test in scanned.splits:
+        if (trained := np.isin(sample.folds, train)).any():
+            averages[sample.folds == test] = np.average(
+                actual[trained], weights=None if weights is None else weights[trained]
+            )
+    square, variance = mean((predictions - actual) ** 2), mean((actual - mean(actual)) ** 2)
+    if not (sample.complete or spec.log_target or spec.pilot):
+        moments = merged(fold for _, fold in tests)
+        square = sum(fold.squared_error(fit.intercept, fit.theta) for fit, fold in tests) / moments.weight
+        variance = float(moments.deviation[-1]) ** 2
+    return Validation(
+        r2=1 - square / variance if variance else None,
+        mae=mean(np.abs(predictions - actual)),
+        rmse=math.sqrt(square),
+        baseline_mae=mean(np.abs(averages - actual)),
+        typical_target=typical,
+        folds=len(tests),
+        predictions=predictions,
+        jackknife_se=jackknife,
+        forward=forward,
+    )

@@ -52,6 +52,8 @@ def scan_source(source: Source, scan: Scan, workers: Workers, cache: Cache | Non
             total.counts.add_file(stats.counts, file)
             total.add_folds(stats.folds)
     total.counts.finish()
+    if cache:
+        cache.trim()
     return Pass(total, cached_files)
 
 

@@ -28,8 +28,8 @@ class Scan:
     """All that a pass needs to know. It can be sent to another process."""
 
     cleaning: Cleaning
-    spec: ModelSpec | None  # None: only count
-    splitter: Splitter
+    spec: ModelSpec | None = None  # None: only count
+    splitter: Splitter = field(default_factory=Splitter)
 
     @cached_property
     def key(self) -> str:

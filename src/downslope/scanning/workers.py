@@ -11,6 +11,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from downslope.errors import InputError
+from downslope.sources.source import Source
 
 _CONNECT_SECONDS = 10.0
 _READER_BYTES = 128 * 2**20
@@ -45,6 +46,11 @@ def one_blas_thread() -> Any:
     import scipy.linalg  # noqa: F401 - only a loaded library can be limited
 
     return threadpool_limits(1)
+
+
+def for_source(source: Source, dask: str | None) -> contextlib.AbstractContextManager[Workers]:
+    """A Dask cluster if one is named, and threads otherwise."""
+    return cluster(dask) if dask else threads(max(file.metadata.reader_bytes for file in source.files))
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.effects.design import Design
 from downslope.effects.spec import ModelSpec, Pilot
+from downslope.scanning.folds import Splitter
 from downslope.scanning.gram import rough_means
 from downslope.selection.additive import Found, Search, robust_deviation
 from downslope.selection.cross_validation import CVResult, approximate_held_out, held_out
@@ -38,6 +39,7 @@ class Choice:
     """A model's specification, and how it was chosen."""
 
     spec: ModelSpec
+    splitter: Splitter
     summary: SelectionSummary
     held_out: Floats | None = None  # each row's fitted value from a search that did not see it
 
@@ -47,7 +49,7 @@ def choose_model(rows: TrainingRows, request: FormRequest, complete: bool) -> Ch
     plain = plain_spec(rows.schema, request, rows.values)
     too_few = rows.distinct < FEWEST_ROWS or (not complete and rows.count < _ROWS_PER_TERM * len(plain.effects))
     if not request.searches or too_few or not np.ptp(rows.actual):
-        return Choice(plain, SelectionSummary())
+        return Choice(plain, rows.splitter, SelectionSummary())
 
     search = Search(rows.at_most(TRIAL_ROWS), request)
     found = _better_scale(search)
@@ -56,7 +58,7 @@ def choose_model(rows: TrainingRows, request: FormRequest, complete: bool) -> Ch
             line = _approximate(_plain_fit(plain, search.rows), search.rows)
             trial = _approximate(found, search.rows)
             if trial.mae > (1 - _NO_GAIN) * line.mae and not _has_slip(_plain_fit(plain, rows)):
-                return Choice(plain, _summary(line, found, trial, additive=False, complete=False))
+                return Choice(plain, rows.splitter, _summary(line, found, trial, additive=False, complete=False))
         search = Search(rows, request)
         found = search.extended(search.start(found.log_target), pairs=False)
     return _against_plain(plain, search, search.run(found), complete)
@@ -82,7 +84,7 @@ def _against_plain(plain: ModelSpec, search: Search, found: Found, complete: boo
     rows, plain_fit, nested = search.rows, _plain_fit(plain, search.rows), None
     line, additive = _approximate(plain_fit, rows), _approximate(found, rows)
     if line.mae <= _ROUNDING * rows.actual.std() or additive.mae >= line.mae:
-        return Choice(plain, _summary(line, found, additive, additive=False, complete=complete))
+        return Choice(plain, rows.splitter, _summary(line, found, additive, additive=False, complete=complete))
     if rows.distinct <= NESTED_ROWS or not rows.independent or additive.mae > (1 - _OBVIOUS_GAIN) * line.mae:
         line = _cross_validated(plain_fit, rows)
         if rows.distinct <= NESTED_ROWS and complete:
@@ -95,14 +97,16 @@ def _against_plain(plain: ModelSpec, search: Search, found: Found, complete: boo
             found, additive = min(scored, key=lambda pair: pair[1].mae)
         gain, sureness = 1 - additive.mae / line.mae, additive.standard_errors_below(line)
         if not any(gain >= least and sureness >= errors for least, errors in _CLEAR_GAINS):
-            return Choice(plain, _summary(line, found, additive, additive=False, complete=complete))
+            return Choice(plain, rows.splitter, _summary(line, found, additive, additive=False, complete=complete))
     spec = _additive_spec(plain, found, rows, complete)
-    return Choice(spec, _summary(line, found, additive, additive=True, complete=complete), nested)
+    return Choice(spec, rows.splitter, _summary(line, found, additive, additive=True, complete=complete), nested)
 
 
 def _plain_fit(plain: ModelSpec, rows: TrainingRows) -> Found:
     bases = ((effect, effect.basis(rows.values)) for effect in plain.effects)
-    candidates = [Candidate(effect, basis, _NO_PENALTY * rows.count * unit_of(effect, basis)) for effect, basis in bases]
+    candidates = [
+        Candidate(effect, basis, _NO_PENALTY * rows.count * unit_of(effect, basis)) for effect, basis in bases
+    ]
     return Found(PenalisedFit.of(candidates, rows.target(plain.log_target), rows.weights), plain.log_target)
 
 
@@ -123,7 +127,7 @@ def _cross_validated(found: Found, rows: TrainingRows) -> CVResult:
 def _nested(search: Search, log_target: bool) -> Floats:
     """Each row's fitted value from a search of the other folds."""
     rows, fitted = search.rows, np.full(search.rows.count, np.nan)
-    for train, test in rows.splits:
+    for train, test in rows.splitter.splits:
         training, tested = rows.take(np.isin(rows.folds, train)), rows.folds == test
         if training.count > 2 and tested.any():
             own = Search(training, search.request)
@@ -137,7 +141,9 @@ def _additive_spec(plain: ModelSpec, found: Found, rows: TrainingRows, complete:
     fit, pilot = found.fit, None
     if found.delta:
         # Weights from a sample would pull the whole source's fit towards the sample's, so they only guard against slips.
-        delta = found.delta if complete else max(found.delta, _SLIP_DEVIATIONS * robust_deviation(fit.held_out_residuals))
+        delta = (
+            found.delta if complete else max(found.delta, _SLIP_DEVIATIONS * robust_deviation(fit.held_out_residuals))
+        )
         pilot = Pilot(intercept=fit.coefficients.intercept, theta=tuple(fit.coefficients.theta.tolist()), delta=delta)
     return plain.replace(
         log_target=found.log_target,

@@ -1,6 +1,7 @@
 """Whether a model that was chosen on a sample still suits the source, once the scan has seen all of it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from downslope.cleaning.schema import Schema
 from downslope.effects import Effect, Gap, Levels, Pair, Slope
 from downslope.effects.spec import ModelSpec
 from downslope.scanning.moments import Moments
+from downslope.scanning.sample import Sample
+from downslope.selection.choice import Choice
 from downslope.selection.plain import plain_effects
 from downslope.selection.request import FormRequest
 
@@ -18,7 +21,40 @@ _LATER_DATES = 0.02  # of the dates' span, which may lie beyond the last one tha
 _ROWS_WITHOUT_A_TERM = 0.001  # the share of rows whose levels the sample may have missed
 
 
-def sample_was_alike(proposed: Schema, measured: Schema, values: Values) -> bool:
+@dataclass(frozen=True)
+class Confirmed:
+    """A spec that suits the whole source, with its moments for each fold."""
+
+    spec: ModelSpec
+    folds: list[Moments]
+
+
+def confirmed(
+    choice: Choice,
+    folds: list[Moments],
+    proposed: Schema,
+    measured: Schema,
+    sample: Sample,
+    request: FormRequest,
+    from_heads: bool,
+) -> Confirmed | None:
+    """None where the model must be chosen again.
+
+    `from_heads` says that it was chosen on the first rows of some partitions, and not on a uniform sample.
+    """
+    if (
+        from_heads
+        and request.searches
+        and (sample.complete or not _sample_was_alike(proposed, measured, sample.values))
+    ):
+        return None
+    if not choice.spec.is_additive:
+        return _plain_spec_corrected(choice.spec, folds, measured, request, sample.values)
+    holds = _additive_spec_holds(choice.spec, measured) and _levels_were_seen(proposed, measured)
+    return Confirmed(choice.spec, folds) if holds else None
+
+
+def _sample_was_alike(proposed: Schema, measured: Schema, values: Values) -> bool:
     """Whether the sample that gave `proposed` was like the whole source. `values` is a uniform sample of that."""
     for name, column in measured.columns.items():
         before = proposed.columns.get(name)
@@ -31,7 +67,7 @@ def sample_was_alike(proposed: Schema, measured: Schema, values: Values) -> bool
     return len(measured.telling) == len(proposed.telling)
 
 
-def additive_spec_holds(spec: ModelSpec, measured: Schema) -> bool:
+def _additive_spec_holds(spec: ModelSpec, measured: Schema) -> bool:
     """Whether its tables have the source's levels, and its trends reach the source's last date."""
     for effect in _sides(spec.effects):
         column = measured.columns.get(effect.columns[0])
@@ -46,7 +82,7 @@ def additive_spec_holds(spec: ModelSpec, measured: Schema) -> bool:
     return not (spec.log_target and measured.target.low < 0)
 
 
-def levels_were_seen(proposed: Schema, measured: Schema) -> bool:
+def _levels_were_seen(proposed: Schema, measured: Schema) -> bool:
     """Whether hardly any rows hold a level that the sample lacked."""
     for name, column in measured.columns.items():
         before = proposed.columns.get(name)
@@ -58,9 +94,9 @@ def levels_were_seen(proposed: Schema, measured: Schema) -> bool:
     return True
 
 
-def plain_spec_corrected(
+def _plain_spec_corrected(
     spec: ModelSpec, folds: Sequence[Moments], measured: Schema, request: FormRequest, values: Values
-) -> tuple[ModelSpec, list[Moments]] | None:
+) -> Confirmed | None:
     """The plain model of the measured schema, with its moments; None if they take another pass.
 
     A gap is filled with its column's mean, which only the scan can tell. Where the column has a term for its gaps,
@@ -81,7 +117,7 @@ def plain_spec_corrected(
             return None
         amount = effect.term(np.array([np.nan])) - scanned.term(np.array([np.nan]))
         moves.append((places[scanned], places[gaps[0]], float(amount[0])))
-    return spec.replace(effects=wanted), [fold.shifted(moves) for fold in folds]
+    return Confirmed(spec.replace(effects=wanted), [fold.shifted(moves) for fold in folds])
 
 
 def _without_fill(effect: Effect) -> Effect:

@@ -55,10 +55,10 @@ def held_out(fit: PenalisedFit, rows: TrainingRows) -> Floats:
     gram = GramAccumulator(fit.design.effects, fit.moments.origin, FOLDS)
     gram.add(fit.design, rows.folds)
     folds, fitted = gram.moments(sparse=fit.moments.is_sparse), np.full(rows.count, np.nan)
-    for train, test in rows.splits:
+    for train, test in rows.splitter.splits:
         moments = merged(folds[fold] for fold in train)
         if moments.count and folds[test].count:
             coefficients = NormalEquations(moments, fit.ridge).coefficients
-            tested = rows.folds == test
-            fitted[tested] = coefficients.intercept + fit.design.times(coefficients.theta)[tested]
+            tested = np.flatnonzero(rows.folds == test)
+            fitted[tested] = coefficients.intercept + fit.design.take(tested).times(coefficients.theta)
     return fitted

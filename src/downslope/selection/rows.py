@@ -7,8 +7,11 @@ import numpy as np
 
 from downslope.arrays import Floats, Hashes, Integers, Mask
 from downslope.cleaning.columns import Values, numbers, take
+from downslope.cleaning.counts import RowCounts
+from downslope.cleaning.hashes import row_hashes
 from downslope.cleaning.schema import Schema
-from downslope.scanning.folds import FoldIds, Split
+from downslope.scanning.folds import FoldIds, Splitter, make_splitter
+from downslope.scanning.sample import usable_values
 
 _DISTINCT_SHARE = 0.8
 
@@ -21,7 +24,7 @@ class TrainingRows:
     values: Values
     hashes: Hashes
     folds: FoldIds
-    splits: tuple[Split, ...]
+    splitter: Splitter
 
     @property
     def count(self) -> int:
@@ -69,3 +72,11 @@ class TrainingRows:
         if self.count <= count:
             return self
         return self.take(np.sort(np.argsort(self.hashes << np.uint64(32), kind="stable")[:count]))
+
+
+def training_rows(schema: Schema, counts: RowCounts, complete: bool) -> TrainingRows | None:
+    """The counts' sample, dealt into folds; None if it has no usable row."""
+    if not counts.used or not len(numbers(values := usable_values(schema, counts), schema.target.name)):
+        return None
+    hashes, splitter = row_hashes(schema, values), make_splitter(schema, values, complete)
+    return TrainingRows(schema, values, hashes, splitter.folds(schema, values, hashes), splitter)

@@ -1,0 +1,87 @@
+"""One run's settings and surroundings, which every stage is handed."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from downslope.cleaning.schema import Schema
+from downslope.config.settings import ReadingSettings, Settings, differing
+from downslope.model.model import Model
+from downslope.runs.folder import JobFolder
+from downslope.runs.publishing import recorded_run
+from downslope.scanning import workers
+from downslope.scanning.cache import Cache, cache_folder
+from downslope.scanning.scan import Scan
+from downslope.selection.memory import Remembered
+from downslope.sources.files import scratch_folder
+from downslope.sources.source import Source
+
+Progress = Callable[[str, float | None], None]  # what is going on, and what share of it is done
+
+
+def silent(activity: str, share: float | None) -> None:
+    """Shows no progress."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """With no folder, nothing is written and nothing is cached."""
+
+    settings: Settings
+    scratch: Path
+    folder: JobFolder | None = None
+    current: Model | None = None
+    progress: Progress = silent
+
+    @property
+    def last_schema(self) -> Schema | None:
+        """The current model's, if it was fitted under the same settings."""
+        same = self.current and not differing(self.current.settings, self.settings.of_the_fit())
+        return self.current.table_schema if self.current and same else None
+
+    @cached_property
+    def remembered(self) -> Remembered | None:
+        """How the job's last scan of a large source was set up."""
+        return Remembered.recall(cache) if (cache := self._own_cache()) else None
+
+    def remember(self, remembered: Remembered) -> None:
+        """Keeps a scan's set-up for the job's next run."""
+        if cache := self._own_cache():
+            remembered.store(cache)
+
+    def file_cache(self, source: Source, scan: Scan) -> Cache | None:
+        """Where this scan's moments are kept for each file. A small source is quicker read again."""
+        if source.whole or self.settings.drop_duplicates:
+            return None
+        reading = self.settings.model_dump(include=set(ReadingSettings.model_fields))
+        return self._cache(scan.key, source.names, reading, any(part.swaps_marks for part in source.partitions))
+
+    def scan_progress(self, share: float) -> None:
+        """Shows how far the scan has come."""
+        self.progress("Scanning", share)
+
+    def _own_cache(self) -> Cache | None:
+        return self.folder and self._cache(str(self.folder.path.resolve()), self.settings.of_the_fit())
+
+    def _cache(self, *facts: object) -> Cache | None:
+        return None if self.settings.no_cache or self.folder is None else Cache(cache_folder(), json.dumps(facts))
+
+
+@contextlib.contextmanager
+def unrecorded(settings: Settings) -> Iterator[Job]:
+    """A job with no history, which leaves nothing behind."""
+    with scratch_folder() as scratch, workers.one_blas_thread():
+        yield Job(settings, scratch)
+
+
+@contextlib.contextmanager
+def open_job(settings: Settings, progress: Progress = silent) -> Iterator[Job]:
+    """Waits for any other run of the job. A failure goes into the indexes, if the job has a name or a past."""
+    with (
+        recorded_run(settings, lambda: progress("Waiting for another run of this job", None)) as folder,
+        unrecorded(settings) as job,
+    ):
+        yield replace(job, folder=folder, current=folder.current_model(), progress=progress)

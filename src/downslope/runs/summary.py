@@ -1,0 +1,91 @@
+"""Turns the stages' results into the records that a job's history works with."""
+
+import numpy as np
+
+from downslope.cleaning.columns import Category, numbers
+from downslope.cleaning.log import Note
+from downslope.config.settings import Settings
+from downslope.descent.training import Training
+from downslope.evaluation.evaluation import Evaluation
+from downslope.model.model import Model
+from downslope.runs import result as records
+from downslope.runs.changes import summarise_levels, summarise_numbers
+from downslope.runs.new_rows import RowSample
+from downslope.runs.result import INTERCEPT, FitSummary, LevelSummary, NumberSummary
+from downslope.scanning.outcome import Scanned
+
+_STRONGEST = 6
+
+
+def fit_summary(settings: Settings, scanned: Scanned, training: Training, evaluation: Evaluation) -> FitSummary:
+    """The fit's part of result.json."""
+    model, scores, counts, effort = evaluation.model, evaluation.validation, scanned.counts, scanned.effort
+    terms, names = np.array(training.terms, np.intp), training.names
+    uncertainty = evaluation.inference.errors if evaluation.inference else scores.jackknife_se
+    sizes = np.abs(training.coefficients.theta[terms]) * scanned.moments.deviation[terms]
+    return FitSummary(
+        target=model.target,
+        form="auto" if settings.searches else "plain",
+        target_transform="log" if scanned.spec.log_target else None,
+        smearing=model.smearing,
+        penalty=training.penalty
+        and records.PenaltyUsed(kind=training.penalty.name, strength=training.penalty.strength),
+        rows=records.Rows(read=counts.used + counts.unused, used=counts.used, dropped=counts.unused),
+        intercept=model.intercept,
+        theta=model.theta,
+        scaled=records.ScaledTheta(
+            intercept=training.scaled.intercept if training.intercept else None,
+            theta=dict(zip(names, training.scaled.theta[terms].tolist(), strict=True)),
+        ),
+        standard_errors=model.standard_errors,
+        uncertainty=dict(zip([INTERCEPT, *names], uncertainty[np.append(0, terms + 1)].tolist(), strict=True)),
+        strongest=[names[place] for place in (-sizes).argsort()[:_STRONGEST]],
+        importance={each.column: each.importance_in_units for each in model.column_effects if each.partner is None},
+        training=records.Training(
+            optimizer=training.optimizer,
+            learning_rate=training.rate,
+            iterations=training.history.iterations,
+            converged=bool(training.converged),
+            initial_cost=training.history.costs[0],
+            final_cost=training.history.costs[-1],
+            optimal_cost=training.reference_cost,
+            distance=training.distance,
+        ),
+        validation=records.Scores(
+            r2=scores.r2,
+            mae=scores.mae,
+            rmse=scores.rmse,
+            baseline_mae=scores.baseline_mae,
+            forward_mae=scores.forward and scores.forward.mae,
+        ),
+        files=records.FileCounts(
+            read=effort.files - effort.cached_files, cached=effort.cached_files, passes=effort.passes
+        ),
+        inputs=_inputs(scanned, model),
+        data_hash=f"{counts.digest:016x}",
+        guesses=[_guess(note) for note in scanned.log.notable],
+        note=settings.form_note,
+    )
+
+
+def row_sample(scanned: Scanned, model: Model) -> RowSample:
+    """The rows on which the job's current model is tried."""
+    sample = scanned.sample
+    return RowSample(
+        sample.table, numbers(sample.values, model.target), [model.target, *model.input_names], scanned.counts.used
+    )
+
+
+def _guess(note: Note) -> str:
+    return f"{note.text} (to override: {note.override.worded()})." if note.override else f"{note.text}."
+
+
+def _inputs(scanned: Scanned, model: Model) -> dict[str, NumberSummary | LevelSummary]:
+    rows, used = scanned.counts.used, model.inputs
+    summaries: dict[str, NumberSummary | LevelSummary] = {}
+    for column in (scanned.schema.target, *(column for column in scanned.schema.telling if column.name in used)):
+        if isinstance(column, Category):
+            summaries[column.name] = summarise_levels({level.label: level.rows for level in column.levels}, rows)
+        elif not np.isnan(cells := numbers(scanned.sample.values, column.name)).all():
+            summaries[column.name] = summarise_numbers(cells, column.fill, column.gaps / rows, bool(column.date_order))
+    return summaries
