@@ -38,6 +38,7 @@ from downslope.sources.source import Source, open_source
 
 if TYPE_CHECKING:
     from downslope.reporting.inputs import ReportInputs
+    from downslope.reporting.report import Report
 
 
 def load(job: Job, data: Any = None) -> Source:
@@ -157,7 +158,7 @@ def judge(job: Job, scanned: Scanned, training: descent.Training, evaluation: Ev
 def plot(job: Job, inputs: "ReportInputs") -> dict[str, bytes]:
     """Draws the report's pictures."""
     job.progress("Plotting", None)
-    from downslope.reporting.pictures import draw_pictures
+    from downslope.reporting.report import draw_pictures
 
     return draw_pictures(inputs)
 
@@ -167,7 +168,7 @@ class Published:
     """A run whose folder has been written."""
 
     result: RunResult
-    markdown: str
+    report: "Report"
 
 
 def report(job: Job, inputs: "ReportInputs", pictures: dict[str, bytes]) -> Published:
@@ -178,7 +179,7 @@ def report(job: Job, inputs: "ReportInputs", pictures: dict[str, bytes]) -> Publ
     assert job.folder
     written = write_report(inputs, pictures)
     result = publish_run(inputs.outcome, written.verdict, written.files, job.settings, job.folder)
-    return Published(result, written.markdown)
+    return Published(result, written)
 
 
 def row_passes(job: Job, source: Source, scanned: Scanned) -> descent.Rows:
