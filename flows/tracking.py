@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from downslope.config.settings import Settings
-from downslope.errors import DownslopeError, InputError
+from downslope.errors import DownslopeError, InputError, ServerError
 from downslope.flows.server.connection import quieten_prefect, users_server
 from downslope.flows.server.embedded import EmbeddedServer, Server, own_server
 
@@ -37,7 +37,9 @@ def _run(server: Server | None, settings: Settings, progress: Callable[[str, flo
     if context.result and (error is None or isinstance(error, DownslopeError)):  # the result tells of a failure too
         return context.result
     if server_fault:
-        raise InputError(f"The Prefect server {server_fault}. Check it and its credentials, or give --no-track.")
+        error = ServerError(f"The Prefect server {server_fault}. Check it and its credentials.")
+    if isinstance(error, ServerError):
+        raise ServerError(f"{error} To run without Prefect, give --no-track.")
     raise error or InputError("Prefect cancelled the run.")
 
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from downslope.errors import InputError
+from downslope.errors import ServerError
 from downslope.flows.server.embedded import EmbeddedServer, Server, own_server
 from downslope.flows.server.home import prefect_home
 
@@ -70,12 +70,10 @@ def _check_users_server(address: str) -> None:
     try:
         client = get_client(sync_client=True)
     except (ImportError, ValueError):  # how httpx refuses a kind of proxy
-        raise InputError(
+        raise ServerError(
             f"The Prefect server at {shown} cannot be reached through this proxy. Add its host to NO_PROXY, "
-            "or for a socks5:// proxy run: pip install socksio"
+            "or for a socks5:// proxy run `pip install socksio`."
         ) from None
     with client:
         if client.api_healthcheck() is not None:
-            raise InputError(
-                f"The Prefect server at {shown} does not answer. Start it, unset PREFECT_API_URL, or give --no-track."
-            )
+            raise ServerError(f"The Prefect server at {shown} does not answer. Start it, or unset PREFECT_API_URL.")

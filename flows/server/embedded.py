@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 from filelock import FileLock, Timeout
 
-from downslope.errors import InputError
+from downslope.errors import InputError, ServerError
 from downslope.flows.server.home import database_file, private_folder, secret_file
 from downslope.flows.server.supervised import SupervisedProcess
 from downslope.sources.files import write_whole, writing
@@ -111,10 +111,7 @@ class EmbeddedServer(Server):
         while not self.is_listening():
             never_started = self._restarter is None and self._process.status() is not None
             if never_started or time.monotonic() > deadline:
-                raise InputError(
-                    f"The embedded Prefect server did not start; {self._log} says why. "
-                    "To run without it, give --no-track."
-                )
+                raise ServerError(f"The embedded Prefect server did not start; {self._log} says why.")
             time.sleep(0.02)
         if self._restarter is None:
             self._restarter = threading.Thread(target=self._restart_when_dead, daemon=True)

@@ -16,6 +16,7 @@ from downslope.config.settings import Settings, make_settings
 from downslope.flows.server.connection import connected
 from downslope.flows.server.embedded import EmbeddedServer
 from downslope.flows.server.parameters import stored_settings
+from downslope.keywords import worded_for_python
 from downslope.runs.identity import job_name
 from downslope.tasks.context import run_context
 
@@ -29,12 +30,19 @@ class ServedFlow(Flow[P, T]):
     """A flow that, with no server configured, runs on ours. It stores no secret among its parameters."""
 
     def __call__(self, *arguments: Any, return_state: bool = False, **keywords: Any) -> Any:  # type: ignore[override]
+        if return_state:
+            return self._run(*arguments, **keywords)
+        with worded_for_python():
+            return self._run(*arguments, **keywords).result()
+
+    def _run(self, *arguments: Any, **keywords: Any) -> Any:
+        """The run's final state."""
         is_subflow = FlowRunContext.get() or TaskRunContext.get()
         with run_context() as context, contextlib.nullcontext() if is_subflow else connected() as server:
             state = super().__call__(*arguments, return_state=True, **keywords)
             if isinstance(server, EmbeddedServer) and state.state_details.flow_run_id:
                 _await_records(state.state_details.flow_run_id, len(context.task_runs))
-        return state if return_state else state.result()
+        return state
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """What the server stores. The run itself is handed the parameters as they were given."""

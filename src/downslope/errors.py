@@ -20,6 +20,10 @@ class TransientError(InputError):
     """The source could not be read just now; another try may succeed."""
 
 
+class ServerError(InputError):
+    """The Prefect server could not be started or reached."""
+
+
 class TrainingError(DownslopeError):
     """Descent diverged or did not converge, or a gate failed."""
 

@@ -85,9 +85,13 @@ def test_failures_are_one_line_and_a_failed_task_with_no_traceback_or_secret(fam
 FROM_PYTHON = """
 import sys
 sys.modules["socksio"] = sys.modules["python_socks"] = None
+import downslope, pytest
 from downslope.flows import regression, score_rows
 job = {"source": "cars.csv", "target": "price", "keep": 1, "notify": ["json://127.0.0.1:1/hunter4"]}
 regression(job)
+for slip, said in [({"min_rows": 99}, "below min_rows=99"), ({"strength": 1}, "strength needs penalty='ridge'")]:
+    with pytest.raises(downslope.DownslopeError, match=said):
+        regression({"source": "cars.csv", "target": "price", "reports": "elsewhere"} | slip)
 assert score_rows({"name": "cars", "score": "cars.csv", "output": "priced.csv"})["rows"] == 40
 print(regression.with_options(name="renamed")(job)["rows"]["used"], flush=True)
 sys.stdin.read()
@@ -113,7 +117,7 @@ def test_the_flow_from_python_behind_a_proxy_uses_the_guarded_server_and_prunes_
         ("renamed",)
     ]
     assert len(tasks_of(family)) == len(TASKS)
-    attached = family.query("select description from artifact where description like ?", f"{Path.cwd()}%")
+    attached = family.query("select description from artifact where description like ?", f"{Path.cwd()}/reports/%")
     assert attached == [(str(run.resolve()),) for run in runs()]
     assert "hunter" not in family.stored_text()
 
