@@ -1,4 +1,4 @@
-"""The regression flow: the whole pipeline on one screen."""
+"""The regression flow: a task for each stage, called in the order that `run_stages` holds."""
 
 import contextlib
 from typing import Any
@@ -7,17 +7,20 @@ from downslope.config.settings import Settings
 from downslope.errors import InputError, TrainingError
 from downslope.flows.server.form import SettingsForm
 from downslope.flows.server.served_flow import served_flow
+from downslope.pipeline import run_stages
 from downslope.runs.scoring import with_scoring
 from downslope.tasks.clean import clean
 from downslope.tasks.context import current_context
 from downslope.tasks.evaluate import evaluate
 from downslope.tasks.gate import gate
-from downslope.tasks.head_start import run_stages
+from downslope.tasks.judge import judge
 from downslope.tasks.load import load
 from downslope.tasks.plot import plot
 from downslope.tasks.report import report
 from downslope.tasks.scale import scale
+from downslope.tasks.scan import scan
 from downslope.tasks.score import score
+from downslope.tasks.select import select
 from downslope.tasks.stage import TaskChain
 from downslope.tasks.train import train
 
@@ -37,7 +40,7 @@ def regression(settings: SettingsForm) -> dict[str, Any]:
 
 def _retrain(settings: Settings) -> dict[str, Any]:
     context = current_context()
-    tasks = TaskChain(load, clean, scale, train, evaluate, plot, report, gate)
+    tasks = TaskChain(load, clean, select, scan, scale, train, evaluate, judge, plot, report, gate)
     with context.head_start.open_job(settings, context.progress) as job:
         result = run_stages(tasks, job)
     with contextlib.suppress(TrainingError):  # scoring goes on after a failed gate

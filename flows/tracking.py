@@ -22,11 +22,10 @@ def tracking() -> Iterator[Callable[..., dict[str, Any]]]:
 def _run(server: Server | None, settings: Settings, progress: Callable[[str, float | None], None]) -> dict[str, Any]:
     # Imported only now that the server is launched.
     from downslope.tasks.context import RunContext, run_context
-    from downslope.tasks.head_start import run_stages
 
     with run_context(RunContext(progress)) as context, context.head_start:
         if isinstance(server, EmbeddedServer):
-            context.head_start.run(settings, progress, run_stages, server.is_starting)
+            context.head_start.run(settings, progress, server.is_starting)
         progress("Starting Prefect", None)
         error = _call_flow(settings)
     server_fault = _server_fault(error)

@@ -3,14 +3,18 @@
 from prefect import get_run_logger
 
 from downslope import stages
-from downslope.scanning.planning import Draft
+from downslope.cleaning.inference import SchemaProposal
+from downslope.job import Job
+from downslope.scanning.outcome import Disproof
 from downslope.sources.source import Source
 from downslope.tasks.stage import perform, stage
+from downslope.wording import count
 
 
 @stage()
-def clean(job: stages.Job, source: Source) -> Draft:
-    """Proposes how each column is read, and the form of the model."""
-    draft = perform(stages.clean, job, source)
-    get_run_logger().info("%d feature column(s); %d left out", len(draft.plan.features), len(draft.plan.ignored))
-    return draft
+def clean(job: Job, source: Source, disproof: Disproof | None) -> SchemaProposal:
+    """Proposes how each column is read: from the sample, or from what a scan found instead."""
+    proposal = perform(stages.clean, job, source, disproof)
+    schema = proposal.schema
+    get_run_logger().info("Reads %s, and leaves out %d", count(len(schema.telling), "feature"), len(schema.ignored))
+    return proposal

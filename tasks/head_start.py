@@ -14,10 +14,12 @@ from typing import Any
 
 from downslope import stages
 from downslope.config.settings import Settings
+from downslope.job import Job, Progress, open_job
+from downslope.pipeline import run_stages
 from downslope.sources.source import Source
 
 _PUBLISHING_STAGE = "report"
-_FIRST_STAGE_ON_ALL_ROWS = "scale"
+_FIRST_STAGE_ON_ALL_ROWS = "scan"
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class _RecordedStages:
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         function = getattr(stages, name)
-        return lambda *arguments, **keywords: self._record(name, lambda: function(*arguments, **keywords))
+        return lambda *arguments: self._record(name, lambda: function(*arguments))
 
 
 class HeadStart(contextlib.ExitStack):
@@ -58,14 +60,8 @@ class HeadStart(contextlib.ExitStack):
         super().__init__()
         self._outcomes: deque[Outcome] = deque()
 
-    def run(
-        self,
-        settings: Settings,
-        progress: stages.Progress,
-        chain: Callable[[Any, stages.Job], object],
-        server_is_starting: Callable[[], bool],
-    ) -> None:
-        """Opens the job and goes through `chain`, until the server is up or a stage fails."""
+    def run(self, settings: Settings, progress: Progress, server_is_starting: Callable[[], bool]) -> None:
+        """Opens the job and goes through its stages, until the server is up or a stage fails."""
 
         def record(stage: str, call: Callable[[], Any]) -> Any:
             if not (self._may_run(stage) and server_is_starting()):
@@ -73,8 +69,8 @@ class HeadStart(contextlib.ExitStack):
             return self._record(stage, call)
 
         with contextlib.suppress(_HandOver, Exception):  # an error is kept, and its task will raise it
-            job = record("open_job", lambda: self.enter_context(stages.open_job(settings, progress)))
-            chain(_RecordedStages(record), job)
+            job = record("open_job", lambda: self.enter_context(open_job(settings, progress)))
+            run_stages(_RecordedStages(record), job)
 
     def adopt(self, stage: str) -> Outcome | None:
         """The outcome of this call of `stage`, if it was made ahead."""
@@ -84,11 +80,11 @@ class HeadStart(contextlib.ExitStack):
         return None
 
     @contextlib.contextmanager
-    def open_job(self, settings: Settings, progress: stages.Progress) -> Iterator[stages.Job]:
-        """As `stages.open_job`, taking over the job if it was opened ahead."""
+    def open_job(self, settings: Settings, progress: Progress) -> Iterator[Job]:
+        """As `job.open_job`, taking over the job if it was opened ahead."""
         with self.pop_all() as held:
             opened = self.adopt("open_job")
-            yield opened.result() if opened else held.enter_context(stages.open_job(settings, progress))
+            yield opened.result() if opened else held.enter_context(open_job(settings, progress))
 
     def _may_run(self, stage: str) -> bool:
         """A pass over a large source may take hours, which the flow should be there to show."""
@@ -106,10 +102,3 @@ class HeadStart(contextlib.ExitStack):
             raise
         self._outcomes.append(Outcome(stage, time.monotonic() - started, value))
         return value
-
-
-def run_stages(stages: Any, job: stages.Job) -> dict[str, Any]:
-    """The order of the stages."""
-    scanned = stages.scale(job, stages.clean(job, stages.load(job)))
-    reviewed = stages.evaluate(job, stages.train(job, scanned))
-    return dict(stages.report(job, reviewed, stages.plot(job, reviewed)).result)

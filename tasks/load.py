@@ -1,17 +1,20 @@
 """The load task."""
 
+from typing import Any
+
 from prefect import get_run_logger
 
 from downslope import stages
+from downslope.job import Job
 from downslope.sources.source import Source
 from downslope.tasks.stage import perform, stage
+from downslope.wording import count
 
 
 @stage(retries=1)
-def load(job: stages.Job) -> Source:
+def load(job: Job, data: Any = None) -> Source:
     """Finds the source's files, their layout and a sample."""
-    source = perform(stages.load, job)
-    get_run_logger().info(
-        "%s: %d file(s), %d columns, about %d rows", source.label, len(source.files), len(source.names), source.rows
-    )
+    source = perform(stages.load, job, data)
+    sizes = f"{count(len(source.files), 'file')}, {count(len(source.names), 'column')}"
+    get_run_logger().info("%s: %s, about %s", source.label, sizes, count(source.rows, "row"))
     return source

@@ -6,21 +6,21 @@ import httpx
 from prefect import get_run_logger
 
 from downslope import stages
+from downslope.job import Job
+from downslope.reporting.inputs import ReportInputs
 from downslope.reporting.page import with_pictures_inline
-from downslope.reporting.publishing import Published
-from downslope.runs.review import Review
 from downslope.tasks.artifacts import attach_report, prune_reports
 from downslope.tasks.context import current_context
 from downslope.tasks.stage import perform, stage
 
 
 @stage()
-def report(job: stages.Job, review: Review, pictures: dict[str, bytes]) -> Published:
+def report(job: Job, inputs: ReportInputs, pictures: dict[str, bytes]) -> stages.Published:
     """Publishes the run's folder, and attaches the report to the run."""
-    published = perform(stages.report, job, review, pictures)
-    current_context().result = published.result
-    get_run_logger().info("Wrote %s", published.result["report"])
-    run_folder = Path(published.result["report"]).parent
+    published = perform(stages.report, job, inputs, pictures)
+    current_context().result = published.result.as_dict()
+    get_run_logger().info("Wrote %s", published.result.report)
+    run_folder = Path(published.result.report).parent
     try:
         # Image artifacts take only URLs, so the pictures travel inside the Markdown.
         attach_report(with_pictures_inline(published.markdown, pictures), run_folder)

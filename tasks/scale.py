@@ -3,15 +3,19 @@
 from prefect import get_run_logger
 
 from downslope import stages
-from downslope.scanning.planning import Draft, Scanned
+from downslope.descent.scaler import Scaler
+from downslope.job import Job
+from downslope.scanning.outcome import Scanned
 from downslope.tasks.stage import perform, stage
+from downslope.wording import count
 
 
 @stage()
-def scale(job: stages.Job, draft: Draft) -> Scanned:
-    """Scans every row for the moments, from which the scaling follows."""
-    scanned = perform(stages.scale, job, draft)
+def scale(job: Job, scanned: Scanned) -> Scaler:
+    """Centres and scales the terms, and leaves out the redundant ones."""
+    scaler = perform(stages.scale, job, scanned)
+    terms = count(len(scaler.terms), "term")
     get_run_logger().info(
-        "%d rows used and %d dropped, in %d pass(es)", scanned.tally.used, scanned.tally.unused, scanned.passes
+        "Scaled %s (%s), and left out %d as redundant", terms, job.settings.scale, len(scaler.redundant)
     )
-    return scanned
+    return scaler

@@ -58,10 +58,9 @@ class TaskChain:
     def __getattr__(self, name: str) -> Callable[..., Any]:
         return functools.partial(self._call, self._tasks[name])
 
-    def _call(self, task: Any, *arguments: Any, **keywords: Any) -> Any:
+    def _call(self, task: Any, *arguments: Any) -> Any:
         # Unless they are quoted, Prefect walks through every list and dataclass in the arguments.
-        quoted = {name: quote(value) for name, value in keywords.items()}
-        state = task(*map(quote, arguments), **quoted, wait_for=self._previous, return_state=True)
+        state = task(*map(quote, arguments), wait_for=self._previous, return_state=True)
         self._previous = [state.model_copy(update={"data": task.name})]  # or it would walk through the result
         return state.result()
 

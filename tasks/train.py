@@ -3,17 +3,19 @@
 from prefect import get_run_logger
 
 from downslope import stages
-from downslope.descent.training import Fit
-from downslope.scanning.planning import Scanned
+from downslope.descent.scaler import Scaler
+from downslope.descent.training import Training
+from downslope.job import Job
+from downslope.scanning.outcome import Scanned
+from downslope.sources.source import Source
 from downslope.tasks.stage import perform, stage
+from downslope.wording import count, figure
 
 
 @stage()
-def train(job: stages.Job, scanned: Scanned) -> Fit:
-    """Runs gradient descent."""
-    fit = perform(stages.train, job, scanned)
-    costs = fit.history.costs
-    get_run_logger().info(
-        "%s: cost %.6g to %.6g in %d iterations", fit.optimizer, costs[0], costs[-1], fit.history.iterations
-    )
-    return fit
+def train(job: Job, source: Source, scanned: Scanned, scaler: Scaler) -> Training:
+    """Finds θ by gradient descent."""
+    training = perform(stages.train, job, source, scanned, scaler)
+    costs, steps = training.history.costs, count(training.history.iterations, "iteration")
+    get_run_logger().info("%s: cost %s to %s in %s", training.optimizer, figure(costs[0]), figure(costs[-1]), steps)
+    return training

@@ -17,7 +17,7 @@ from tables import cars, ols, write
 
 RUN = ("run", "cars.csv", "--target", "price", "--form", "plain", "--json")
 PYTHON = [sys.executable, "-c"]
-TASKS = ["load", "clean", "scale", "train", "evaluate", "plot", "report", "gate"]
+TASKS = ["load", "clean", "select", "scan", "scale", "train", "evaluate", "judge", "plot", "report", "gate"]
 LAST_RUN = "(select id from flow_run order by created desc limit 1)"
 
 

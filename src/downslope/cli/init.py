@@ -15,6 +15,7 @@ from downslope.config.addresses import as_typed, conceal, scheme_of, table_addre
 from downslope.config.jobs import JOBS_FILE
 from downslope.config.settings import Settings, make_settings, option
 from downslope.errors import InputError
+from downslope.job import unrecorded
 from downslope.runs.identity import job_name
 from downslope.runs.notices import check_addresses
 from downslope.sources.files import write_whole, writing
@@ -54,7 +55,7 @@ def main(options: dict[str, Any]) -> int:
         raise InputError(f"--accept is for one run. In {path} it would let every broken export replace the model.")
     given = _without_credentials(settings)
     check_addresses(settings)
-    with stages.unrecorded(settings) as job:
+    with unrecorded(settings) as job:
         schema = infer_schema(stages.load(job), settings).schema
     content = "\n".join(_lines(job_name(settings), given, schema)) + "\n"
     with writing(path):

@@ -53,9 +53,10 @@ def _loads(settings: Settings) -> bool:
     """Whether the job's source can be read and has its columns. If not, says why."""
     from downslope import stages
     from downslope.cleaning.proposal import find_roles
+    from downslope.job import unrecorded
 
     try:
-        with stages.unrecorded(settings) as job:
+        with unrecorded(settings) as job:
             find_roles(stages.load(job), settings)
     except InputError as error:
         tell_failure(error, settings.name or "")
