@@ -8,7 +8,6 @@ from prefect import get_run_logger
 from downslope import stages
 from downslope.job import Job
 from downslope.reporting.inputs import ReportInputs
-from downslope.reporting.page import with_pictures_inline
 from downslope.tasks.artifacts import attach_report, prune_reports
 from downslope.tasks.context import current_context
 from downslope.tasks.stage import perform, stage
@@ -22,8 +21,7 @@ def report(job: Job, inputs: ReportInputs, pictures: dict[str, bytes]) -> stages
     get_run_logger().info("Wrote %s", published.result.report)
     run_folder = Path(published.result.report).parent
     try:
-        # Image artifacts take only URLs, so the pictures travel inside the Markdown.
-        attach_report(with_pictures_inline(published.markdown, pictures), run_folder)
+        attach_report(published.report.artifact(), run_folder)
         if keep := job.settings.keep:
             prune_reports(run_folder.parent, keep)
     except httpx.HTTPError as error:

@@ -10,11 +10,10 @@ def test_every_guess_and_that_the_model_stays_are_shown_however_many_findings_th
             findings=[*findings, {"code": "model-kept", "message": "The current model stays."}],
             guesses=[f"Guess {number}\x1b[2J." for number in range(6)],
             note="The model is plain.",
-            validation={"r2": 0.9, "mae": 20, "rmse": 25, "forward_mae": 31.5},
             new_rows={"count": 781, "mae": 90, "promised_mae": 20, "estimated": True},
             scoring={"rows": 25, "output": "priced.csv", "run": None, "message": "Priced 25 rows."},
         )
     )
-    for said in ("stays", "2 more findings", "plain", "31.50", "about 781 new rows", "Priced 25"):
+    for said in ("stays", "2 more findings", "plain", "about 781 new rows", "Priced 25"):
         assert said in text
     assert text.count("Guess") == 6 and "\x1b" not in text

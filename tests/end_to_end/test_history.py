@@ -136,6 +136,26 @@ def test_indexes_show_every_run_and_every_failure(run):
     assert [path.name for path in Path("reports").glob("[!.]*/") if path.is_dir()] == ["cars"]
 
 
+def test_a_run_that_diverges_shows_its_curve_and_leaves_the_model(run):
+    run(write(CARS))
+    before = current()
+    for rate in ("5", "50"):
+        page = Path(run("cars.csv", "--learning-rate", rate, status=3).err.split('"')[-2])
+        assert page == JOB / "diverged/report.md" and page.exists()
+        assert pd.read_csv(page.with_name("cost_history.csv")).cost.dropna().is_monotonic_increasing
+    assert current() == before and len(runs()) == 1
+
+
+def test_new_rows_are_found_in_a_source_that_outgrows_its_sample(run, small_blocks):
+    old, new = cars(12_000), cars(4_000, 5).assign(price=lambda t: t.price + 30_000)
+    run(write(old), "--form", "plain")
+    assert run(write(old[::-1]), "--form", "plain").result["new_rows"]["count"] == 0
+    result = run(write(pd.concat([old, new])), "--form", "plain", "--accept").result
+    figures = result["new_rows"]
+    assert figures["estimated"] and figures["count"] == pytest.approx(4_000, rel=0.15)
+    assert figures["bias"] == pytest.approx(30_000, rel=0.05) and "drift" in codes(result)
+
+
 def test_a_history_moves_with_its_project(run, monkeypatch):
     run(write(CARS, "old/cars.csv"), "--reports", "old/reports")
     monkeypatch.chdir(Path("old").rename("new"))

@@ -24,8 +24,6 @@ def summary(result: RunResult) -> str:
 def _lines(result: RunResult) -> Iterator[str]:
     rows, training, new = result.rows, result.training, result.new_rows
     yield result.verdict
-    if result.validation.forward_mae is not None:
-        yield f"Fitted to the earlier rows, it is off by {figure(result.validation.forward_mae)} on the latest ones."
     arrival = "reached the minimum in" if training.converged else "stopped short after"
     yield (
         f"{rows.used:,} of {count(rows.read, 'row')} used; {count(len(result.theta), 'term')}; "

@@ -170,16 +170,28 @@ class JobFolder:
 
     def add_run(self, run: str, files: Mapping[str, bytes], current: bool) -> None:
         """Adds a run's folder in one step, and makes its model the current one if asked."""
-        draft = self.drafts / run
+        draft = self._draft(run, files)
         with writing(self.path):
-            draft.mkdir()
-            for name, content in files.items():
-                write_whole(draft / name, content)
             # Written before anything is shown, so that a full disk cannot leave the run without its model.
             write_whole(self.drafts / MODEL_FILE, files[MODEL_FILE])
             draft.rename(self.path / run)
             if current:
                 (self.drafts / MODEL_FILE).replace(self.path / MODEL_FILE)
+
+    def replace_folder(self, name: str, files: Mapping[str, bytes]) -> None:
+        """Puts these files in place of one of the job's folders that is no run."""
+        draft = self._draft(name, files)
+        with writing(self.path):
+            if (self.path / name).exists():
+                (self.path / name).rename(self.drafts / f"{name}.old")
+            draft.rename(self.path / name)
+
+    def _draft(self, name: str, files: Mapping[str, bytes]) -> Path:
+        with writing(self.path):
+            (self.drafts / name).mkdir()
+            for file, content in files.items():
+                write_whole(self.drafts / name / file, content)
+        return self.drafts / name
 
     def make_current(self, run: str) -> None:
         """Copies a run's model to model.json. What was there is kept beside it, unless some run holds it too."""

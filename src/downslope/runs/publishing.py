@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from downslope.config.settings import Settings
-from downslope.errors import DownslopeError, InputError, TrainingError
+from downslope.errors import DownslopeError, InputError
 from downslope.runs.folder import MODEL_FILE, RESULT_FILE, JobFolder, locked
 from downslope.runs.identity import claim_folder, find_folder, job_name
 from downslope.runs.notices import notify
@@ -15,6 +15,8 @@ from downslope.runs.result import RunResult, ScoringOutcome
 
 if TYPE_CHECKING:
     from downslope.runs.outcome import RunOutcome
+
+_DIVERGED = "diverged"  # the folder of the job's last run that diverged
 
 
 @contextlib.contextmanager
@@ -28,7 +30,6 @@ def recorded_run(settings: Settings, waiting: Callable[[], None] = lambda: None)
         except InputError as error:
             notify(settings, job_name(settings), str(error))
             raise
-        runs_before = set(folder.runs())
         try:
             if restored := folder.restore_model():
                 print(
@@ -37,9 +38,8 @@ def recorded_run(settings: Settings, waiting: Callable[[], None] = lambda: None)
                 )
             yield folder
         except Exception as error:
-            told_by_its_report = isinstance(error, TrainingError) and not runs_before.issuperset(folder.runs())
-            if not told_by_its_report:
-                _record_error(folder, settings, error)
+            _show_divergence(folder, error)
+            _record_error(folder, settings, error)
             raise
 
 
@@ -92,6 +92,18 @@ def refresh_indexes(folder: JobFolder) -> None:
 
     write_job_index(folder)
     write_root_index(folder.reports)
+
+
+def _show_divergence(folder: JobFolder, error: Exception) -> None:
+    """A run that diverged has no model, and so no folder of its own. Its curve is written, and named in the error."""
+    from downslope.descent.history import DivergenceError
+
+    if isinstance(error, DivergenceError):
+        from downslope.reporting.report import diverged_files
+
+        with contextlib.suppress(InputError):  # the divergence is the failure to tell
+            folder.replace_folder(_DIVERGED, diverged_files(folder.name, error))
+            error.args = (f'{error} Its cost curve is in "{folder.path / _DIVERGED / "report.md"}".',)
 
 
 def _record_error(folder: JobFolder, settings: Settings, error: Exception) -> None:

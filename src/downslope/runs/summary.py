@@ -15,6 +15,8 @@ from downslope.runs.result import INTERCEPT, FitSummary, LevelSummary, NumberSum
 from downslope.scanning.outcome import Scanned
 
 _STRONGEST = 6
+# A row's hash is of its cleaned values. With one of these changed, two runs draw different rows.
+_DECIDES_A_HASH = {"name", "kind", "unit", "decimal", "date_order", "codes"}
 
 
 def fit_summary(settings: Settings, scanned: Scanned, training: Training, evaluation: Evaluation) -> FitSummary:
@@ -70,9 +72,14 @@ def fit_summary(settings: Settings, scanned: Scanned, training: Training, evalua
 
 def row_sample(scanned: Scanned, model: Model) -> RowSample:
     """The rows on which the job's current model is tried."""
-    sample = scanned.sample
+    sample, schema = scanned.sample, scanned.schema
     return RowSample(
-        sample.table, numbers(sample.values, model.target), [model.target, *model.input_names], scanned.counts.used
+        table=sample.table,
+        actual=numbers(sample.values, model.target),
+        columns=[model.target, *model.input_names],
+        used=scanned.counts.used,
+        draws=None if schema.repetitive else sample.hashes,
+        drawn_from=[column.model_dump_json(include=_DECIDES_A_HASH) for column in (schema.target, *schema.telling)],
     )
 
 
