@@ -78,7 +78,7 @@ def row_sample(scanned: Scanned, model: Model) -> RowSample:
         actual=numbers(sample.values, model.target),
         columns=[model.target, *model.input_names],
         used=scanned.counts.used,
-        draws=None if schema.repetitive else sample.hashes,
+        draws=None,
         drawn_from=[column.model_dump_json(include=_DECIDES_A_HASH) for column in (schema.target, *schema.telling)],
     )
 
