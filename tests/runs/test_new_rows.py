@@ -18,7 +18,7 @@ def whole(x, y, **others):
 
 
 def lowest_draws(x, y, size, drawn_from=("x", "y")):
-    draws = column_hashes(x)
+    draws = column_hashes(x) / 2.0**64
     rows = np.argsort(draws)[:size]
     return RowSample(pa.table({"x": x[rows], "y": y[rows]}), y[rows], ["x", "y"], len(y), draws[rows], drawn_from)
 

@@ -1,7 +1,7 @@
 """How the current model did on the rows that it had not seen.
 
 Each run keeps a hash of each row in its sample, and the next run looks its own rows up among them. A small source's
-sample is the whole of it, so the answer is exact. A large source's sample is the rows whose content hash is lowest;
+sample is the whole of it, so the answer is exact. A large source's sample is the rows whose draw is lowest;
 a row that both runs read is then in both samples or in neither, and the new rows of the sample stand for all new rows.
 """
 
@@ -24,7 +24,7 @@ from downslope.runs.result import NewRows
 from downslope.sources.header import name_key
 
 SEEN_FILE = "seen_rows.npz"
-_EVERY_DRAW = 2**64 - 1
+_EVERY_DRAW = 1.0
 _MULTIPLIER = np.uint64(6364136223846793005)  # large and odd, so that cells cannot swap columns unnoticed
 _WORSE = 1.5  # an error this many times the promised one is worth a finding
 _FEWEST_ROWS = 5  # fewer say nothing of a model
@@ -40,9 +40,9 @@ class RowSample:
     actual: Floats  # each row's target, in its own units
     columns: Sequence[str]  # the table's columns that the model reads, with the target
     used: int  # the rows that the sample stands for
-    # For a sample of part of the source: each row's content hash, where the sample is every row up to the highest of
-    # these; and the columns that went into that hash. A sample drawn in any other way cannot be compared.
-    draws: Hashes | None = None
+    # For a sample of part of the source: each row's draw from 0 to 1, which follows from its content, where the sample
+    # is every row up to the highest draw; and what went into the draws. A sample drawn otherwise cannot be compared.
+    draws: Floats | None = None
     drawn_from: Sequence[str] = ()
 
     @property
@@ -66,7 +66,7 @@ class SeenRows:
 
     hashes: Hashes  # sorted
     columns: list[str]
-    highest_draw: int  # nothing is known of a row with a higher one
+    highest_draw: float  # nothing is known of a row with a higher one
     drawn_from: list[str]
 
     def to_bytes(self) -> bytes:
@@ -76,7 +76,7 @@ class SeenRows:
             stream,
             hashes=self.hashes,
             columns=np.array(self.columns, str),
-            highest_draw=np.uint64(self.highest_draw),
+            highest_draw=np.float64(self.highest_draw),
             drawn_from=np.array(self.drawn_from, str),
         )
         return stream.getvalue()
@@ -100,7 +100,7 @@ def seen_rows(sample: RowSample) -> SeenRows | None:
         return SeenRows(np.sort(hashes), columns, _EVERY_DRAW, [])
     if sample.draws is None:
         return None
-    return SeenRows(np.sort(hashes), columns, int(sample.draws.max()), sorted(map(name_key, sample.drawn_from)))
+    return SeenRows(np.sort(hashes), columns, float(sample.draws.max()), sorted(sample.drawn_from))
 
 
 def read_seen_rows(run_folder: Path) -> SeenRows | None:
@@ -108,7 +108,7 @@ def read_seen_rows(run_folder: Path) -> SeenRows | None:
     try:
         with (run_folder / SEEN_FILE).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             names, drawn_from = arrays["columns"].tolist(), arrays["drawn_from"].tolist()
-            return SeenRows(arrays["hashes"], names, int(arrays["highest_draw"]), drawn_from)
+            return SeenRows(arrays["hashes"], names, float(arrays["highest_draw"]), drawn_from)
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
         return None
 
@@ -165,9 +165,9 @@ def _within_record(sample: RowSample, seen: SeenRows) -> Mask | None:
     """The rows that would be in the record, had the model seen them."""
     if seen.highest_draw == _EVERY_DRAW:
         return np.ones(len(sample.table), bool)
-    if sample.draws is None or sorted(map(name_key, sample.drawn_from)) != seen.drawn_from:
+    if sample.draws is None or sorted(sample.drawn_from) != seen.drawn_from:
         return None
-    return sample.draws <= np.uint64(seen.highest_draw)
+    return sample.draws <= seen.highest_draw
 
 
 def _unseen(hashes: Hashes, seen: Hashes) -> Mask:

@@ -79,7 +79,9 @@ def row_sample(scanned: Scanned, model: Model) -> RowSample:
         columns=[model.target, *model.input_names],
         used=scanned.counts.used,
         draws=None,
-        drawn_from=[column.model_dump_json(include=_DECIDES_A_HASH) for column in (schema.target, *schema.telling)],
+        drawn_from=[
+            column.model_dump_json(include=_DECIDES_A_HASH).casefold() for column in (schema.target, *schema.telling)
+        ],
     )
 
 
