@@ -1,121 +1,156 @@
 """The cost as the optimisers see it, from moments or from rows."""
 
-import tempfile
-from collections.abc import Iterable, Iterator
-from typing import IO, Protocol
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from downslope.arrays import Floats
+from downslope.descent.conditioning import Factor
 from downslope.descent.losses import Loss
-from downslope.descent.penalty import Penalty, penalty_units, soft_threshold
+from downslope.descent.penalty import Penalty, lasso_weights, standardised_ridge
 from downslope.descent.problem import Problem
-from downslope.descent.space import Space
+from downslope.descent.row_store import RowStore
+from downslope.descent.scaling import Scaling
+from downslope.selection.direct import Ridge
 
-_BYTES_IN_MEMORY = 200 * 2**20
-
-RowBlock = tuple[Floats, Floats, Floats]  # scaled terms, one row to a row; targets; weights with a mean of 1
+_GREATEST_CONDITION = 1e14
 
 
 class Objective(Protocol):
-    curvature: float  # a bound on the cost's curvature: 1/curvature is a safe step
+    """A cost, as a function of a point."""
 
-    def cost(self, point: Floats) -> float: ...
+    def cost(self, point: Floats) -> float:
+        """J at the point."""
 
-    def gradient(self, point: Floats) -> Floats: ...
+    def gradient(self, point: Floats) -> Floats:
+        """Of J, less any lasso penalty."""
 
     def shrink(self, point: Floats, rate: float) -> Floats:
         """The proximal step of a lasso penalty."""
 
 
-class Quadratic:
-    """A squared cost from the moments. Its steps are those of descent on the rows, at terms² each."""
+@dataclass(frozen=True)
+class _SparseHessian:
+    """Of a sum of effects on standardised terms. It multiplies like a matrix, and is never written out."""
 
-    def __init__(self, problem: Problem, space: Space, factor: float, penalty: Penalty | None) -> None:
-        first, centre, products = int(space.intercept), problem.centre(), problem.products()
-        # Measured from the flat line through the mean, the cost suffers no cancellation on a large target.
-        self.flat = np.zeros(len(space.scale) + first)
-        self.flat[:first] = centre[-1]
-        away = (problem.moments.origin[:-1] - space.centre) + problem.moments.offset[:-1]
-        means = np.concatenate([[1.0], space.mixed(away)]) if first else np.zeros(len(self.flat))
-        self.metric = np.outer(means, means)
-        self.metric[first:, first:] += space.mixed(space.mixed(products[:-1, :-1]).T)
-        self.pull = factor * np.concatenate([np.zeros(first), space.mixed(products[:-1, -1])])
-        self.flat_cost = factor * products[-1, -1] / 2
-        self.hessian = factor * self.metric
-        self.ridge: Floats | None = None
-        self.lasso: Floats | None = None
-        if penalty:
-            units, strength = penalty_units(problem), factor * penalty.strength
-            self.ridge = np.zeros_like(self.metric)
-            self.ridge[first:, first:] = (
-                strength * (1 - penalty.l1_ratio) * space.mixed(space.mixed(np.diag(units**2)).T)
-            )
-            self.hessian += self.ridge
-            if penalty.l1_ratio:
-                self.lasso = np.concatenate([np.zeros(first), strength * penalty.l1_ratio * units / space.scale])
-        eigenvalues = np.linalg.eigvalsh(self.hessian)
-        self.curvature = float(eigenvalues[-1])
-        self.condition = self.curvature / max(float(eigenvalues[0]), 1e-14 * self.curvature)
+    problem: Problem
+    ridge: Ridge | None = None
+    multiplier: float = 1.0
+
+    def __matmul__(self, point: Floats) -> Floats:
+        moments, unit, slopes = self.problem.moments, self.problem.unit[:-1], point[1:]
+        theta = slopes / unit
+        # The constant's coefficient centres the terms, which would otherwise make the products dense.
+        sums = moments.products @ np.concatenate([[-(moments.offset[:-1] @ theta)], theta, [0.0]])
+        product = sums[1:-1] / (moments.weight * unit)
+        if self.ridge:
+            product += self.ridge @ slopes
+        return np.asarray(self.multiplier * np.append(point[0], product))
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """A squared cost from the moments. Its steps are those of descent on the rows, at terms² each.
+
+    It is measured from `flat`, the level line through the mean, so that a large target causes no cancellation.
+    """
+
+    metric: Floats | _SparseHessian  # the mean products of the scaled terms
+    hessian: Floats | _SparseHessian
+    flat: Floats
+    flat_cost: float
+    flat_gradient: Floats
+    ridge: Floats | None = None  # the penalties' part of a dense Hessian
+    lasso: Floats | None = None  # what multiplies each |coordinate|
 
     def cost(self, point: Floats) -> float:
-        away = point - self.flat
-        cost = max(self.flat_cost + float(away @ (self.hessian @ away / 2 - self.pull)), 0.0)
+        return self.cost_given(point, self.gradient(point))
+
+    def cost_given(self, point: Floats, gradient: Floats) -> float:
+        """The cost at a point whose gradient is known, by the trapezium rule, which is exact for a quadratic."""
+        cost = max(self.flat_cost + float((point - self.flat) @ (gradient + self.flat_gradient)) / 2, 0.0)
         return cost if self.lasso is None else cost + float(self.lasso @ np.abs(point))
 
     def gradient(self, point: Floats) -> Floats:
-        return self.hessian @ (point - self.flat) - self.pull
+        return self.hessian @ (point - self.flat) + self.flat_gradient
 
     def shrink(self, point: Floats, rate: float) -> Floats:
-        return point if self.lasso is None else soft_threshold(point, rate * self.lasso)
+        return point if self.lasso is None else point - np.clip(point, -rate * self.lasso, rate * self.lasso)
+
+    @cached_property
+    def _eigenvalues(self) -> Floats:
+        assert isinstance(self.hessian, np.ndarray)
+        return np.linalg.eigvalsh(self.hessian)
+
+    @property
+    def curvature(self) -> float:
+        """L, the greatest: 1/L is a safe step."""
+        return float(self._eigenvalues[-1])
+
+    @property
+    def least_curvature(self) -> float:
+        """Along the cost's flattest direction."""
+        return max(float(self._eigenvalues[0]), self.curvature / _GREATEST_CONDITION)
 
 
-class RowStore:
-    """Scaled rows for repeated passes. What does not fit in memory goes to a temporary file."""
+def dense_quadratic(
+    problem: Problem, scaling: Scaling, multiplier: float, penalty: Penalty | None, factor: Factor | None
+) -> Quadratic:
+    """`multiplier` times half the mean squared error, with the penalties, in any scaling."""
+    first, unit = int(problem.intercept), problem.unit[:-1]
 
-    def __init__(self, blocks: Iterable[RowBlock]) -> None:
-        self._held: list[RowBlock] = []
-        self._spilled: list[tuple[int, tuple[int, ...]]] = []
-        self._file: IO[bytes] | None = None
-        self.count, self.longest, size = 0, 0.0, 0
-        for matrix, target, weights in blocks:
-            self.count += len(target)
-            self.longest = max(self.longest, float((np.einsum("ij,ij->i", matrix, matrix) * weights).max()))
-            if (size := size + matrix.nbytes + 2 * target.nbytes) <= _BYTES_IN_MEMORY:
-                self._held.append((matrix, target, weights))
-                continue
-            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the store
-            self._spilled.append((self._file.tell(), matrix.shape))
-            self._file.writelines(np.ascontiguousarray(part).data for part in (matrix, target, weights))
+    def scaled(standardised: Floats) -> Floats:
+        return scaling.transform(scaling.transform(standardised * unit).T * unit)
 
-    def batches(self, shuffle: np.random.Generator | None = None) -> Iterator[RowBlock]:
-        count = len(self._held) + len(self._spilled)
-        for place in shuffle.permutation(count) if shuffle else range(count):
-            if place < len(self._held):
-                yield self._held[place]
-            elif self._file:
-                start, (rows, width) = self._spilled[place - len(self._held)]
-                self._file.seek(start)
-                data = np.frombuffer(self._file.read(8 * rows * (width + 2)))
-                yield data[: -2 * rows].reshape(rows, width), data[-2 * rows : -rows], data[-rows:]
-
-
-def store_rows(problem: Problem, space: Space) -> RowStore:
-    def blocks() -> Iterator[RowBlock]:
-        scan, moments = problem.scan, problem.moments
-        for design in problem.rows():
-            weights = scan.weights(design.values)
-            relative = np.ones(design.rows) if weights is None else weights * (moments.count / moments.weight)
-            yield space.rows(design, problem.terms), scan.target(design.values), relative
-
-    return RowStore(blocks())
+    covariances: Floats
+    if factor and scaling.root is factor.root:  # which the moments of ill-conditioned terms are too coarse to show
+        covariances, with_target = np.eye(len(unit)), factor.target
+    else:
+        covariances = scaled(problem.correlations[:-1, :-1])
+        with_target = scaling.transform(problem.correlations[:-1, -1] * unit)
+    metric, flat = np.zeros((problem.size, problem.size)), np.zeros(problem.size)
+    metric[first:, first:] = covariances
+    if problem.intercept:
+        flat[0] = problem.centre[-1]
+        if not np.array_equal(scaling.centre, problem.centre[:-1]):
+            means = np.append(1.0, scaling.transform(problem.centre[:-1] - scaling.centre))
+            metric += np.outer(means, means)
+        metric[0, 0] = 1.0
+    hessian, ridge, lasso = metric if multiplier == 1 else multiplier * metric, None, None
+    if penalty or problem.data.spec.is_additive:
+        ridge = np.pad(multiplier * scaled(standardised_ridge(problem, penalty).dense()), (first, 0))
+        hessian = hessian + ridge
+    if (weights := lasso_weights(problem, penalty)) is not None:
+        stretch = 1.0 if scaling.inverse_root is None else scaling.inverse_root.diagonal()
+        lasso = np.pad(multiplier * weights * stretch / scaling.scale, (first, 0))
+    gradient = np.pad(-multiplier * with_target * problem.unit[-1], (first, 0))
+    return Quadratic(metric, hessian, flat, multiplier * problem.spread[-1] ** 2 / 2, gradient, ridge, lasso)
 
 
+def sparse_quadratic(problem: Problem, multiplier: float, penalty: Penalty | None) -> Quadratic:
+    """The same for a sum of effects of any size, on standardised terms."""
+    moments, flat = problem.moments, np.zeros(problem.size)
+    flat[0] = problem.centre[-1]
+    centred_target = np.zeros(problem.size + 1)
+    centred_target[0], centred_target[-1] = -moments.offset[-1], 1.0
+    with_target = (moments.products @ centred_target)[1:-1] / (moments.weight * problem.unit[:-1])
+    return Quadratic(
+        metric=_SparseHessian(problem),
+        hessian=_SparseHessian(problem, standardised_ridge(problem, penalty), multiplier),
+        flat=flat,
+        flat_cost=multiplier * problem.spread[-1] ** 2 / 2,
+        flat_gradient=np.append(0.0, -multiplier * with_target),
+    )
+
+
+@dataclass(frozen=True)
 class RowCost:
     """A robust cost, which takes a pass over the rows each time."""
 
-    def __init__(self, rows: RowStore, loss: Loss, curvature: float) -> None:
-        self.rows, self.loss, self.curvature = rows, loss, curvature
+    rows: RowStore
+    loss: Loss
 
     def cost(self, point: Floats) -> float:
         return sum(float(w @ self.loss.value(z @ point - y)) for z, y, w in self.rows.batches()) / self.rows.count

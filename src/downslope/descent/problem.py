@@ -1,99 +1,177 @@
-"""What the train stage works on: the terms to fit, their moments, and a way back to the rows."""
+"""What the scale and train stages work on: the scan's moments, and a way back to the rows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from downslope.arrays import Floats
-from downslope.cleaning.columns import Number
-from downslope.errors import InputError
-from downslope.features.form import without_references
-from downslope.features.terms import Design, Factor, Term, is_straight, term_names
+from downslope.arrays import Floats, Integers, Mask
+from downslope.cleaning.columns import Values, numbers, take
+from downslope.cleaning.schema import Schema
+from downslope.effects import Effect, Pair, Slope
+from downslope.effects.design import Design, term_names
+from downslope.effects.spec import ModelSpec
+from downslope.scanning.folds import Split
 from downslope.scanning.moments import Moments, merged
-from downslope.scanning.planning import Scanned
-from downslope.scanning.scan import Scan, used_rows
+from downslope.scanning.sample import Sample
+from downslope.selection.direct import Coefficients, Ridge
+
+INTERCEPT = "(intercept)"
+BATCH_CELLS = 2_000_000  # of a dense design that is held at a time
 
 
 @dataclass(frozen=True)
-class Problem:
-    scanned: Scanned
-    scan: Scan  # with each column's final fill
-    terms: tuple[Term, ...]
-    folds: tuple[Moments, ...]
+class TrainingData:
+    """What the scan found. `rows` starts another pass over all the rows that were used."""
+
+    spec: ModelSpec
+    schema: Schema
+    folds: Sequence[Moments]
+    splits: Sequence[Split]
+    sample: Sample
+    rows: Callable[[], Iterator[Values]]
 
     @cached_property
     def moments(self) -> Moments:
+        """Of all the folds together."""
         return merged(self.folds)
 
     @cached_property
     def names(self) -> list[str]:
-        return term_names(self.terms, self.scan.plan.columns)
-
-    @property
-    def coefficient_names(self) -> list[str]:
-        return ["the intercept", *self.names] if self.intercept else self.names
+        """Of every term of the spec."""
+        return term_names(self.spec.effects, self.schema.columns)
 
     @cached_property
-    def sample(self) -> Design:
-        return Design(self.scan.plan.columns, self.scanned.values, self.scanned.rows)
+    def effect_of_term(self) -> list[Effect]:
+        """The effect to which each term belongs."""
+        return [effect for effect in self.spec.effects for _ in range(effect.size)]
+
+    @cached_property
+    def ridge(self) -> Ridge:
+        """The effects' own penalties."""
+        spec = self.spec
+        return Ridge.of(spec.effects, spec.penalties) if spec.is_additive else Ridge(np.zeros(spec.size))
+
+    def batches(self, cells_per_row: int | None = None) -> Iterator[Values]:
+        """All the rows, in batches that are small enough to be written out with so many cells each."""
+        step = max(1, BATCH_CELLS // (cells_per_row or self.spec.size))
+        for values in [self.sample.values] if self.sample.complete else self.rows():
+            count = len(numbers(values, self.spec.target))
+            for start in range(0, count, step):
+                yield values if count <= step else take(values, np.arange(start, min(start + step, count)))
+
+    def thinned_sample(self, most: int) -> Integers:
+        """The places of at most so many of the sample's rows, drawn by content so that their order is immaterial."""
+        if self.sample.rows <= most:
+            return np.arange(self.sample.rows)
+        return np.sort(np.argsort(self.sample.hashes << np.uint64(32), kind="stable")[:most])
+
+    def sample_design(self, rows: Integers) -> Design:
+        """Of some of the sample's rows."""
+        return self.spec.design(take(self.sample.values, rows))
+
+    def training_moments(self, split: Split) -> Moments | None:
+        """Of the folds on which a split trains; None if it has too few rows to train or to test on."""
+        train, test = split
+        if sum(self.folds[fold].count for fold in train) < 2 or not self.folds[test].count:
+            return None
+        if len(train) == len(self.folds) - 1 and self.spec.is_additive:  # sparse sums are slow, so take just one
+            return self.moments - self.folds[test]
+        return merged(self.folds[fold] for fold in train)
+
+
+def is_indicator(effect: Effect) -> bool:
+    """Whether the effect's terms are shares between 0 and 1, which have no unit."""
+    sides = (effect.first, effect.second) if isinstance(effect, Pair) else (effect,)
+    return not any(isinstance(side, Slope) for side in sides)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A least-squares problem in some of the spec's terms. Its arrays end with the target, where they hold it."""
+
+    data: TrainingData
+    terms: tuple[int, ...]
+    moments: Moments  # of these terms
+
+    @classmethod
+    def of(cls, data: TrainingData, terms: Sequence[int], moments: Moments | None = None) -> "Problem":
+        """On all the rows, unless the moments of others are given."""
+        return cls(data, tuple(terms), (moments or data.moments).only(terms))
 
     @property
     def intercept(self) -> bool:
-        return self.scanned.form.intercept
+        """Whether θ₀ is fitted."""
+        return self.data.spec.intercept
 
-    def centre(self, moments: Moments | None = None) -> Floats:
-        """Of the terms and the target. With no intercept, the line is held to the origin."""
-        moments = moments or self.moments
-        return moments.mean if self.intercept else np.zeros(len(moments.mean))
+    @property
+    def size(self) -> int:
+        """The number of coefficients, the intercept included."""
+        return len(self.terms) + self.intercept
 
-    def products(self, moments: Moments | None = None) -> Floats:
-        """The mean products about the centre."""
-        moments = moments or self.moments
-        return moments.cross / moments.weight if self.intercept else moments.about(self.centre(moments))
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the terms."""
+        return [self.data.names[term] for term in self.terms]
+
+    @property
+    def coefficient_names(self) -> list[str]:
+        """Of the intercept, if there is one, and the terms."""
+        return [INTERCEPT, *self.names] if self.intercept else self.names
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """The effect of each term."""
+        return [self.data.effect_of_term[term] for term in self.terms]
+
+    @cached_property
+    def indicators(self) -> Mask:
+        """Which terms have no unit."""
+        return np.array([is_indicator(effect) for effect in self.effects], bool)
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The means; or zeros, where the line is held to the origin."""
+        return self.moments.mean if self.intercept else np.zeros(len(self.terms) + 1)
 
     @cached_property
     def spread(self) -> Floats:
-        """The root mean square of the terms and the target about the centre."""
-        return np.sqrt(np.maximum(np.diag(self.products()), 0))
+        """The root mean squares about the centre."""
+        return self.moments.deviation if self.intercept else np.hypot(self.moments.deviation, self.moments.mean)
 
-    def standardised(self, moments: Moments | None = None) -> Floats:
-        """`products`, with every term and the target divided by its spread on all rows."""
-        spread = np.where(self.spread > 0, self.spread, 1)
-        return self.products(moments) / spread[:, None] / spread
+    @cached_property
+    def unit(self) -> Floats:
+        """The spread, or 1 for what is constant."""
+        return np.where(self.spread > 0, self.spread, 1.0)
 
-    def rows(self) -> Iterator[Design]:
-        return iter([self.sample]) if self.scanned.complete else used_rows(self.scanned.source.partitions, self.scan)
+    @cached_property
+    def correlations(self) -> Floats:
+        """The mean products about the centre, in units of the spread. Zero for what is constant."""
+        moments, factors = self.moments, (self.spread > 0) / self.unit
+        products = moments.cross / moments.weight if self.intercept else moments.about(self.centre)
+        products *= factors
+        products *= factors[:, None]
+        return products
 
-    def only(self, places: Sequence[int]) -> "Problem":
-        return replace(
-            self, terms=tuple(self.terms[i] for i in places), folds=tuple(fold.only(places) for fold in self.folds)
-        )
+    def matrix(self, design: Design) -> Floats:
+        """The terms less their centre, with a row for each row of the data."""
+        matrix = design.dense()
+        if len(self.terms) < len(matrix):
+            matrix = matrix[list(self.terms)]
+        matrix -= self.centre[:-1, None]
+        return matrix.T
 
+    def through_centre(self, theta: Floats) -> Coefficients:
+        """These slopes, with the intercept that is best for them."""
+        return Coefficients(float(self.centre[-1] - self.centre[:-1] @ theta), theta)
 
-def pose(scanned: Scanned) -> Problem:
-    """The scan filled gaps before it knew the mean. Where a column enters as it stands, the moments are put right."""
-    scan, plan = scanned.scan, scanned.plan
-    terms = list(scan.terms or ())
-    bent = {factor.column for term in terms for factor in term if factor.kind == "value" and not is_straight(term)}
-    places = {term: place for place, term in enumerate(terms)}
-    moves, features = [], []
-    for column in plan.features:
-        value, flag = (Factor(column=column.name),), (Factor(column=column.name, kind="missing"),)
-        if isinstance(column, Number) and column.flagged and (anchor := column.anchor) is not None:
-            if column.name in bent:
-                column = column.replace(fill=anchor)
-            elif value in places and flag in places:
-                moves.append((places[value], places[flag], column.fill - anchor))
-        features.append(column)
-    plan = plan.replace(features=tuple(features))
-    folds = tuple(fold.shifted(moves) for fold in scanned.folds)
-    problem = Problem(scanned, replace(scan, cleaning=replace(scan.cleaning, schema=plan)), tuple(terms), folds).only(
-        without_references(plan, terms, scanned.form.intercept)
-    )
-    if not all(np.isfinite(fold.cross).all() and np.abs(fold.cross).max() < 1e280 for fold in problem.folds):
-        raise InputError(
-            "A power or product of the columns is too large to square. Lower --degree, or use larger units."
-        )
-    return problem
+    def expanded(self, coefficients: Coefficients) -> Coefficients:
+        """With an entry for every term of the spec."""
+        theta = np.zeros(self.data.spec.size)
+        theta[list(self.terms)] = coefficients.theta
+        return Coefficients(coefficients.intercept, theta)
+
+    def mean_squared_error(self, coefficients: Coefficients) -> float:
+        """From the moments."""
+        return self.moments.squared_error(coefficients.intercept, coefficients.theta) / self.moments.weight

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, Integers
 from downslope.effects import Effect, Levels, NumberLevels
 from downslope.effects.design import term_spans
 from downslope.scanning.moments import Matrix, Moments, as_dense
@@ -55,12 +55,23 @@ class Ridge:
             product[span] += block @ theta[span]
         return product
 
+    def rescaled(self, units: Floats) -> "Ridge":
+        """The same penalty on the coefficients θ × units."""
+        blocks = tuple((span, block / units[span] / units[span, None]) for span, block in self.blocks)
+        return Ridge(self.diagonal / units / units, blocks, self.table)
+
+    def among(self, terms: Integers) -> Floats:
+        """The part of Λ among some terms, which are in rising order and hold each block whole or not at all."""
+        matrix = np.diag(self.diagonal[terms])
+        for span, block in self.blocks:
+            own = slice(*np.searchsorted(terms, [span.start, span.stop]))
+            if own.stop > own.start:
+                matrix[own, own] += block
+        return matrix
+
     def dense(self) -> Floats:
         """Λ in full."""
-        matrix = np.diag(self.diagonal)
-        for span, block in self.blocks:
-            matrix[span, span] += block
-        return matrix
+        return self.among(np.arange(len(self.diagonal)))
 
 
 class NormalEquations:
