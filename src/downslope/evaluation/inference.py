@@ -1,13 +1,28 @@
 """Standard errors, intervals, p-values, VIF and leverage."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
 from downslope.arrays import Floats
+from downslope.descent.problem import Problem, TrainingData
+from downslope.descent.scaler import Scaler
+from downslope.descent.training import Training
+from downslope.evaluation.clusters import cluster_column, cluster_scores
+from downslope.evaluation.covariance import Covariance, DenseInverse, Factored, SparseInverse, Wider, huber_correction
+from downslope.evaluation.influence import measure_influence
+from downslope.evaluation.student import t_quantile, two_sided_p
 from downslope.model.form import Leverage
 from downslope.scanning.moments import Matrix
+from downslope.selection.direct import Coefficients
 
 ErrorKind = Literal["classical", "bayesian", "clustered"]
+
+_UPPER_TAIL = 0.975
+_CLASSICAL_ROWS = 200  # with so many, the out-of-fold errors give a better prediction interval
+_LEAST_DF = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,7 +53,105 @@ class Inference:
     groups: str | None  # the column by which errors are clustered
     clusters: int | None
     interval: ClassicalInterval | None  # for a small plain fit without weights or groups
+    covariance: Covariance
 
     def standard_errors(self, contrasts: Matrix) -> Floats:
         """Of c·θ for each row c of a dense or sparse matrix over the spec's terms, with or without the intercept."""
-        raise NotImplementedError
+        if contrasts.shape[1] == len(self.errors):
+            return self.covariance.errors_of(contrasts)
+        if isinstance(contrasts, np.ndarray):
+            return self.covariance.errors_of(np.pad(contrasts, ((0, 0), (1, 0))))
+        from scipy.sparse import csr_array, hstack
+
+        return self.covariance.errors_of(hstack([csr_array((contrasts.shape[0], 1)), contrasts], format="csr"))
+
+
+def why_withheld(training: Training, rows: int) -> str | None:
+    """Why a fit to so many rows has no standard errors; None if it has them."""
+    if training.penalty and training.penalty.l1_ratio:
+        return "a lasso penalty chooses the terms, which they would not allow for"
+    if training.least_squares is not None:
+        return f"they hold for a squared cost, not for {training.cost}"
+    if not training.converged:
+        return "descent stopped short of the minimum"
+    if not training.penalised and rows <= len(training.terms) + training.intercept:
+        return "there are no more rows than coefficients"
+    return None
+
+
+def infer(data: TrainingData, scaler: Scaler, training: Training) -> Inference | None:
+    """How sure the fit is of θ; None where `why_withheld` gives a reason."""
+    if why_withheld(training, data.moments.count):
+        return None
+    problem = Problem.of(data, training.terms)
+    normal = SparseInverse.of(problem, scaler) if data.spec.is_additive else DenseInverse.of(problem, scaler)
+    rows, weight, first = problem.moments.count, problem.moments.weight, int(problem.intercept)
+    edf = np.zeros(data.spec.size)
+    edf[list(problem.terms)] = normal.edf
+    df_resid = max(rows - first - float(edf.sum()), _LEAST_DF)
+    sigma = math.sqrt(training.mean_squared_error * rows / df_resid)  # of a row of average weight
+    huber = huber_correction(data)
+    covariance = normal.covariance(sigma * math.sqrt(weight / rows * huber.dispersion * huber.inflation))
+
+    kind: ErrorKind = "bayesian" if training.penalised else "classical"
+    column, clusters, df = cluster_column(data), None, df_resid
+    if column and len(scores := cluster_scores(data, column, training.coefficients)) > 1:
+        kind, clusters, df = "clustered", len(scores), len(scores) - 1
+        # Stata's and statsmodels' correction for few clusters.
+        correction = clusters / (clusters - 1) * (rows - 1) / df_resid * huber.inflation
+        clustered = Factored(normal.moves(scores) * math.sqrt(correction))
+        # The sandwich leaves out the penalties' bias, which the posterior has.
+        covariance = Wider(covariance, clustered) if training.penalised else clustered
+
+    fitted = np.zeros(data.spec.size + 1, bool)
+    fitted[0], fitted[np.array(problem.terms) + 1] = problem.intercept, True
+    errors = np.where(fitted, covariance.errors(), np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistics = np.append(training.coefficients.intercept, training.coefficients.theta) / errors
+    inference = Inference(
+        kind=kind,
+        df_resid=df_resid,
+        critical=t_quantile(_UPPER_TAIL, df),
+        sigma=sigma,
+        errors=errors,
+        robust_errors=np.full(len(errors), np.nan),
+        p_values=two_sided_p(statistics, df),
+        vif=np.full(len(errors), np.nan),
+        edf=tuple(float(edf[span].sum()) for span in data.spec.spans),
+        leverage=np.full(data.sample.rows, np.nan),
+        cooks=np.full(data.sample.rows, np.nan),
+        adjusted_r2=1 - training.mean_squared_error / float(problem.unit[-1]) ** 2 * (rows - first) / df_resid,
+        condition=scaler.factor.condition if scaler.factor else None,
+        groups=column if clusters else None,
+        clusters=clusters,
+        interval=None,
+        covariance=covariance,
+    )
+    return (
+        _with_diagnostics(inference, normal, training)
+        if isinstance(normal, DenseInverse) and scaler.factor
+        else inference
+    )
+
+
+def _with_diagnostics(inference: Inference, normal: DenseInverse, training: Training) -> Inference:
+    """Adds what only an unpenalised fit has."""
+    problem, data = normal.problem, normal.problem.data
+    fit = Coefficients(training.coefficients.intercept, training.coefficients.theta[list(problem.terms)])
+    influence = measure_influence(problem, fit, normal.lift, inference.sigma)
+    robust_errors = normal.expanded(influence.robust_errors)
+    vif = normal.expanded(np.append(0, np.einsum("ij,ij->i", normal.inverse_root, normal.inverse_root)))
+    rows, interval = problem.moments.count, None
+    if rows < _CLASSICAL_ROWS and not (data.spec.weights or inference.groups):
+        matrix = normal.expanded(normal.lift)[1:, 1:] / math.sqrt(rows + problem.intercept)
+        centre = normal.expanded(np.append(0, problem.centre[:-1]))[1:]
+        leverage = Leverage(centre=tuple(centre.tolist()), matrix=tuple(map(tuple, matrix.tolist())))
+        interval = ClassicalInterval(inference.sigma * math.sqrt(1 + problem.intercept / rows), leverage)
+    return replace(
+        inference,
+        robust_errors=np.where(np.isnan(inference.errors), np.nan, robust_errors),
+        vif=np.where(vif > 0, vif, np.nan),
+        leverage=influence.leverage,
+        cooks=influence.cooks,
+        interval=interval,
+    )

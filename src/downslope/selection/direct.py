@@ -81,7 +81,7 @@ class NormalEquations:
     """
 
     def __init__(self, moments: Moments, ridge: Ridge) -> None:
-        products, self.origin = moments.products, moments.origin
+        products, self.origin, self._ridge = moments.products, moments.origin, ridge
         self.size = len(self.origin)
         self.right = as_dense(products[[self.size]])[0, :-1]
         table = ridge.table or slice(0, 0)
@@ -110,12 +110,13 @@ class NormalEquations:
         return [slice(start, start + step) for start in range(0, len(self._table), step)]
 
     def solve(self, right: Floats) -> Floats:
-        """(G + Λ)⁻¹·right."""
+        """(G + Λ)⁻¹·right, for a vector or for each column of a matrix."""
         from scipy.linalg.lapack import dpotrs
 
-        solution, own = np.empty(self.size), right[self._table] / self._pivots
+        pivots = self._pivots if right.ndim == 1 else self._pivots[:, None]
+        solution, own = np.empty(right.shape), right[self._table] / pivots
         rest = solution[self._rest] = dpotrs(self._root, right[self._rest] - self._links.T @ own, lower=1)[0]
-        solution[self._table] = own - self._links @ rest / self._pivots
+        solution[self._table] = own - self._links @ rest / pivots
         return solution
 
     @cached_property
@@ -136,8 +137,11 @@ class NormalEquations:
         inverse: Floats = dtrtri(self._root, lower=1)[0]
         return inverse
 
-    def variances(self, contrasts: Matrix) -> Floats:
-        """cᵀ(G + Λ)⁻¹c for each row c of a dense or sparse matrix. Times σ², that is the variance of c·θ."""
+    def variances(self, contrasts: Matrix, in_data_units: bool = False) -> Floats:
+        """cᵀ(G + Λ)⁻¹c for each row c of a dense or sparse matrix. Times σ², that is the variance of c·θ.
+
+        With `in_data_units`, the first entry of c is for the intercept at zero, not at the moments' origin.
+        """
         from scipy.sparse import csr_array, diags_array
 
         contrasts, variances = csr_array(contrasts), np.empty(contrasts.shape[0])
@@ -146,6 +150,8 @@ class NormalEquations:
             part = contrasts[start : start + step]
             own = part[:, self._table]
             rest = as_dense(part[:, self._rest]) - as_dense(own @ diags_array(1 / self._pivots) @ self._links)
+            if in_data_units:  # a table's terms have their origin at zero
+                rest[:, 1:] -= as_dense(part[:, [0]]) * self.origin[self._rest[1:] - 1]
             white = self._whitened(rest)
             variances[start : start + step] = np.einsum("ij,ij->j", white, white) + own.power(2) @ (1 / self._pivots)
         return variances
@@ -165,6 +171,14 @@ class NormalEquations:
             white, pivots = self._whitened(as_dense(self._links[chunk])), self._pivots[chunk]
             diagonal[self._table[chunk]] = (1 + np.einsum("ij,ij->j", white, white) / pivots) / pivots
         return diagonal
+
+    @cached_property
+    def edf(self) -> Floats:
+        """Each term's effective degrees of freedom: the diagonal of I − (G + Λ)⁻¹Λ."""
+        edf = 1 - self.inverse_diagonal[1:] * self._ridge.diagonal
+        for span, block in self._ridge.blocks:
+            edf[span] -= np.einsum("ij,ij->i", self.inverse_block(span), block)
+        return edf
 
     def inverse_block(self, span: slice) -> Floats:
         """The block of (G + Λ)⁻¹ for a span of terms outside the large table."""

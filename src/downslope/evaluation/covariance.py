@@ -1,0 +1,177 @@
+"""The covariance of θ, in forms that give the standard error of any weighted sum of coefficients.
+
+Coefficients are the intercept and then every term of the spec, in the data's own units.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.descent.penalty import ridge_of, standardised_ridge
+from downslope.descent.problem import Problem, TrainingData
+from downslope.descent.scaler import Scaler
+from downslope.descent.triangular import cholesky, invert_upper
+from downslope.scanning.moments import Matrix
+from downslope.selection.direct import NormalEquations
+
+_HUBER_ROWS = 10_000
+
+
+class Covariance(Protocol):
+    """A covariance matrix that need not be written out."""
+
+    def errors(self) -> Floats:
+        """The standard error of each coefficient."""
+
+    def errors_of(self, contrasts: Matrix) -> Floats:
+        """Of c·θ, for each row c of a dense or sparse matrix."""
+
+
+def row_lengths(matrix: Floats) -> Floats:
+    """The Euclidean length of each row, without overflow."""
+    largest = np.abs(matrix).max(axis=1)
+    shrunk = matrix / np.where(largest > 0, largest, 1)[:, None]
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", shrunk, shrunk)) * largest)
+
+
+@dataclass(frozen=True)
+class Factored:
+    """factor·factorᵀ."""
+
+    factor: Floats
+
+    def errors(self) -> Floats:
+        return row_lengths(self.factor)
+
+    def errors_of(self, contrasts: Matrix) -> Floats:
+        return row_lengths(contrasts @ self.factor)
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """(G + Λ)⁻¹σ², which allows for the bias of the penalties (Wahba 1983; Marra and Wood 2012)."""
+
+    equations: NormalEquations
+    sigma: float
+
+    def errors(self) -> Floats:
+        intercept = np.eye(1, self.equations.size)
+        return np.append(self.errors_of(intercept), self.sigma * np.sqrt(self.equations.inverse_diagonal[1:]))
+
+    def errors_of(self, contrasts: Matrix) -> Floats:
+        return self.sigma * np.sqrt(self.equations.variances(contrasts, in_data_units=True))
+
+
+@dataclass(frozen=True)
+class Wider:
+    """Whichever of two covariances gives the larger error."""
+
+    first: Covariance
+    second: Covariance
+
+    def errors(self) -> Floats:
+        return np.maximum(self.first.errors(), self.second.errors())
+
+    def errors_of(self, contrasts: Matrix) -> Floats:
+        return np.maximum(self.first.errors_of(contrasts), self.second.errors_of(contrasts))
+
+
+@dataclass(frozen=True)
+class DenseInverse:
+    """(G + Λ)⁻¹ of a plain model."""
+
+    problem: Problem
+    inverse_root: Floats  # of the standardised terms' correlations, with any ridge
+    edf: Floats  # each fitted term's effective degrees of freedom
+
+    @classmethod
+    def of(cls, problem: Problem, scaler: Scaler) -> "DenseInverse":
+        """From the scaler's factor, where there is one."""
+        if scaler.factor:
+            return cls(problem, scaler.factor.inverse, np.ones(len(problem.terms)))
+        ridge = standardised_ridge(problem, scaler.penalty)
+        inverse = invert_upper(cholesky(problem.correlations[:-1, :-1] + ridge.dense()))
+        return cls(problem, inverse, 1 - ridge.diagonal * np.einsum("ij,ij->i", inverse, inverse))
+
+    @cached_property
+    def lift(self) -> Floats:
+        """Takes coefficients on the constant and the whitened terms, which are uncorrelated, to the data's units."""
+        problem = self.problem
+        lift = np.pad(self.inverse_root / problem.unit[:-1, None], (1, 0))
+        if problem.intercept:
+            lift[0] = np.append(1, -problem.centre[:-1] @ lift[1:, 1:])
+        return lift
+
+    def expanded(self, fitted: Floats) -> Floats:
+        """An array over the intercept and the fitted terms, with rows of zeros for the spec's other terms."""
+        full = np.zeros((self.problem.data.spec.size + 1, *fitted.shape[1:]))
+        full[np.append(0, np.array(self.problem.terms) + 1)] = fitted
+        return full
+
+    def covariance(self, sigma: float) -> Covariance:
+        """For errors with this deviation at a weight of 1."""
+        return Factored(self.expanded(self.lift) * (sigma / math.sqrt(self.problem.moments.weight)))
+
+    def moves(self, scores: Floats) -> Floats:
+        """How far each cluster's score moves θ, one to a column; or fewer columns with the same products."""
+        problem, moments = self.problem, self.problem.moments
+        away = problem.centre[:-1] - moments.origin[:-1]
+        centred = scores[:, np.array(problem.terms) + 1] - np.outer(scores[:, 0], away)
+        white = np.column_stack([scores[:, 0], centred @ self.lift[1:, 1:]]) / moments.weight
+        return self.expanded(self.lift @ np.asarray(np.linalg.qr(white, mode="r")).T)
+
+
+@dataclass(frozen=True)
+class SparseInverse:
+    """(G + Λ)⁻¹ of a sum of effects, with the same uses."""
+
+    equations: NormalEquations
+
+    @classmethod
+    def of(cls, problem: Problem, scaler: Scaler) -> "SparseInverse":
+        """Factors the normal equations."""
+        return cls(NormalEquations(problem.moments, ridge_of(problem, scaler.penalty)))
+
+    @property
+    def edf(self) -> Floats:
+        return self.equations.edf
+
+    def covariance(self, sigma: float) -> Covariance:
+        return Posterior(self.equations, sigma)
+
+    def moves(self, scores: Floats) -> Floats:
+        moves = self.equations.solve(scores.T)
+        moves[0] -= self.equations.origin[:-1] @ moves[1:]
+        return moves
+
+
+@dataclass(frozen=True)
+class HuberCorrection:
+    """Factors on a variance that took the pilot's weights as given, when they depend on the errors (Huber 1981)."""
+
+    dispersion: float = 1.0  # the pulls' variance, over what the weighted squared errors suggest
+    inflation: float = 1.0  # as a row beyond δ pulls no harder when θ is further off
+
+
+def huber_correction(data: TrainingData) -> HuberCorrection:
+    """From the sample's rows."""
+    pilot = data.spec.pilot
+    if pilot is None:
+        return HuberCorrection()
+    design = data.sample_design(data.thinned_sample(_HUBER_ROWS))
+    assert design.weights is not None
+    shares = pilot.weights(design)
+    squares = design.weights * (design.target - pilot.intercept - design.times(np.array(pilot.theta))) ** 2
+    total = float(design.weights.sum())
+    mean_share = total / float((design.weights / shares).sum())
+    responsive = float(design.weights[shares == 1].sum()) / total
+    if not (responsive and squares.any()):
+        return HuberCorrection()
+    # The scan reweights just once, so 1 − responsive of the pilot's own error stays, and that is a sample's error.
+    unsampled = data.moments.count / data.sample.rows - 1
+    inflation = (1 + (1 - responsive) ** 2 * unsampled) / responsive**2
+    return HuberCorrection(float(squares @ shares / squares.sum()) / mean_share, inflation)
