@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
+from downslope.model.explain import EFFECT
 from downslope.model.model import Model
-from downslope.model.predict import EFFECT
 from downslope.wording import clipped, count, printable
 
 _MAIN_REASONS = 5

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from downslope.arrays import Floats, Integers
 from downslope.cleaning.columns import Category, Number, Values
 from downslope.config.frozen import FrozenModel
+from downslope.effects.formula import Axis, Cell
 
 Columns = Mapping[str, Number | Category]
 Places = NDArray[np.intp]
@@ -97,6 +98,10 @@ class OfOneColumn(BaseEffect):
     @property
     def columns(self) -> tuple[str, ...]:
         return (self.column,)
+
+    def axis(self, cell: Cell) -> Axis:
+        """The same terms as `basis` gives, for SQL, the workbook and the calculator."""
+        raise NotImplementedError
 
     @classmethod
     def learn(cls, column: Number | Category, values: Values) -> Iterator[Self]:

@@ -11,6 +11,7 @@ from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, numbers
 from downslope.cleaning.values.dates import as_date
 from downslope.effects.base import Basis, Columns, OfOneColumn
+from downslope.effects.formula import Axis, Cell
 from downslope.effects.quantiles import present, quantile_knots
 
 KNOTS = 24
@@ -40,6 +41,9 @@ class Curve(OfOneColumn):
         below = np.minimum(position.astype(np.intp), self.size - 2)
         share = position - below
         return Basis(np.array([below, below + 1]), np.array([1 - share, share]))
+
+    def axis(self, cell: Cell) -> Axis:
+        return Axis("knots", cell.filled(self.fill), self.knots, tuple(range(self.size)))
 
     def names(self, columns: Columns) -> list[str]:
         column = columns[self.column]

@@ -7,6 +7,7 @@ import numpy as np
 
 from downslope.cleaning.columns import Category, Number, Values, numbers
 from downslope.effects.base import Basis, Columns, OfOneColumn
+from downslope.effects.formula import Axis, Cell, apply
 
 
 class Gap(OfOneColumn):
@@ -16,6 +17,9 @@ class Gap(OfOneColumn):
 
     def basis(self, values: Values) -> Basis:
         return Basis.single(np.isnan(numbers(values, self.column)).astype(float))
+
+    def axis(self, cell: Cell) -> Axis:
+        return Axis("factor", apply("if", cell.gap, 1, 0), (), (0,))
 
     def names(self, columns: Columns) -> list[str]:
         return [f"missing({self.column})"]

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from downslope.cleaning.columns import Category, Number, Values, labels
 from downslope.effects.base import Basis, Columns, OfOneColumn
+from downslope.effects.formula import Axis, Cell
 
 OPEN_POOL_ROWS = 30  # so many rows of rare levels stand for rare levels in general, seen or not
 
@@ -29,6 +30,10 @@ class Levels(OfOneColumn):
         found = pc.index_in(text.keys, pa.array(self.keys, pa.string()))
         places = found.fill_null(len(self.keys) if self.other else -1).to_numpy().astype(np.intp)
         return Basis.one_hot(places[text.places])
+
+    def axis(self, cell: Cell) -> Axis:
+        count = len(self.keys)
+        return Axis("levels", cell.value, self.keys, (count if self.other else None, *range(count)))
 
     def names(self, columns: Columns) -> list[str]:
         column = columns[self.column]

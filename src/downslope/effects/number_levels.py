@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from downslope.cleaning.columns import Category, Number, Values, numbers
 from downslope.effects.base import Basis, Columns, OfOneColumn
+from downslope.effects.formula import Axis, Cell
 
 _FEWEST_VALUES = 9  # a curve has a knot at each of fewer
 _MOST_VALUES = 20_000
@@ -36,6 +37,10 @@ class NumberLevels(OfOneColumn):
         cells, keys = numbers(values, self.column), np.array(self.keys)
         places = np.minimum(np.searchsorted(keys, cells), len(keys) - 1)
         return Basis.one_hot(np.where(keys[places] == cells, places, -1))
+
+    def axis(self, cell: Cell) -> Axis:
+        no_key = -1 - 2 * abs(self.keys[0])
+        return Axis("values", cell.filled(no_key), self.keys, (None, *range(self.size)))
 
     def names(self, columns: Columns) -> list[str]:
         return [f"{self.column}={key:.15g}" for key in self.keys]

@@ -11,6 +11,7 @@ from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, numbers
 from downslope.cleaning.values.dates import YEAR_SECONDS
 from downslope.effects.base import Basis, Columns, OfOneColumn
+from downslope.effects.formula import Axis, Cell, apply, remainder
 
 YEAR_DAYS = YEAR_SECONDS / 86400
 YEAR_HOURS = YEAR_SECONDS / 3600
@@ -56,6 +57,16 @@ class Season(OfOneColumn):
             return [f"{hour:02}:00" for hour in range(24)]
         days = (date(2001, 1, 1) + timedelta(knot * YEAR_DAYS / self.size) for knot in range(self.size))
         return [f"{day.day} {day:%b}" for day in days]
+
+    def axis(self, cell: Cell) -> Axis:
+        """A gap stands at −1, which has no term."""
+        steps = tuple(range(self.size))
+        if self.step in ("month", "week"):
+            position = apply("if", cell.gap, -1, remainder(cell.value, 1) * self.size)
+            return Axis("knots", position, (-1, *steps, self.size), (None, *steps, 0))
+        hours = apply("floor", (cell.value - 1970) * YEAR_HOURS + ROUNDING_HOURS)
+        count = hours if self.step == "hour" else apply("floor", hours / 24) + EPOCH_WEEKDAY
+        return Axis("values", apply("if", cell.gap, -1, remainder(count, self.size)), steps, (None, *steps))
 
     def names(self, columns: Columns) -> list[str]:
         return [f"{self.column}:{self.step}={label}" for label in self.labels]

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, numbers
 from downslope.effects.base import Basis, Columns, OfOneColumn
+from downslope.effects.formula import Axis, Cell, apply, clipped
 from downslope.effects.quantiles import fences, present, round_within
 
 SKEWED = 1.0  # a column with a longer right tail than this enters by its logarithm
@@ -68,6 +69,17 @@ class Slope(OfOneColumn):
 
     def basis(self, values: Values) -> Basis:
         return Basis.single(self.term(numbers(values, self.column)))
+
+    def axis(self, cell: Cell) -> Axis:
+        value = cell.filled(self.fill)
+        term = clipped(value, self.low, self.high)
+        if self.carry and self.high is not None:
+            term += clipped(value - self.high, 0, None) * self.carry
+        if self.log is not None:
+            positive = self.low is not None and self.low + self.log > 0
+            term = apply("ln", clipped(term + self.log, None if positive else _SMALLEST, None))
+        term -= self.offset
+        return Axis("factor", term if self.power == 1 else apply("power", term, self.power), (), (0,))
 
     def names(self, columns: Columns) -> list[str]:
         inner = f"1+{self.column}" if self.log else self.column

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from downslope.cleaning.columns import Category, Number, Values, labels
 from downslope.effects.base import Basis, Columns, OfOneColumn, Places
+from downslope.effects.formula import Axis, Cell
 
 WORD_BREAKS = ",;/()|"  # these separate words, as a space does
 MOST_WORDS = 400
@@ -37,6 +38,9 @@ class Words(OfOneColumn):
         table[slots, owners] = places
         table = table[:, text.places]
         return Basis(np.maximum(table, 0), (table >= 0).astype(float))
+
+    def axis(self, cell: Cell) -> Axis:
+        return Axis("words", cell.value, self.words, tuple(range(self.size)))
 
     def names(self, columns: Columns) -> list[str]:
         return [f"{self.column}~{word}" for word in self.words]

@@ -20,7 +20,9 @@ from downslope.model.form import FittedEffect, Form, Sum
 
 Shares = dict[str, Floats]
 
-_NO_CHANGE = 1e-9  # below this change on the model's scale, a ratio of changes is mostly rounding error
+EFFECT = "effect:"  # starts the name of a column's share
+
+NO_CHANGE = 1e-9  # below this change on the model's scale, a ratio of changes is mostly rounding error
 _NO_LEVEL = "\0"  # a key that stands for the pooled levels
 
 
@@ -93,7 +95,7 @@ def _centred_shares(evaluator: Evaluator, summed: Sum, centres: dict[str, float]
 
 def _ratio(after: Floats, before: Floats, limit: float) -> Floats:
     """after / before, or its limit where both vanish."""
-    return np.asarray(np.divide(after, before, out=np.full(len(after), limit), where=np.abs(before) > _NO_CHANGE))
+    return np.asarray(np.divide(after, before, out=np.full(len(after), limit), where=np.abs(before) > NO_CHANGE))
 
 
 def _scaled(shares: Shares, factor: Floats) -> Shares:
@@ -108,7 +110,7 @@ def typical_shares(summed: Sum, columns: Columns) -> dict[str, float]:
         if isinstance(effect, Pair):
             first, second = _typical_terms(effect.first, columns), _typical_terms(effect.second, columns)
             rows, places = np.divmod(effect.cells, len(second))
-            terms = first[rows] * second[places]
+            terms: Floats = first[rows] * second[places]
         else:
             terms = _typical_terms(effect, columns)
         for name in effect.columns:

@@ -13,7 +13,7 @@ from downslope.cleaning.values.dates import as_date
 from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.model.evaluate import LEVEL, Evaluator
-from downslope.model.explain import AverageRow, RememberingEvaluator, explain_rows
+from downslope.model.explain import EFFECT, AverageRow, RememberingEvaluator, explain_rows
 from downslope.model.model import Model
 from downslope.model.notes import Note, joined_notes, row_notes
 from downslope.model.reader import FrozenReader, frozen_reader
@@ -24,8 +24,6 @@ from downslope.sources.names import name_key
 from downslope.sources.output import Input, write_table
 from downslope.sources.partition import Batch, Request
 from downslope.sources.source import Source, open_source
-
-EFFECT = "effect:"  # starts the name of a column's share
 
 
 class Predictor:

@@ -66,10 +66,16 @@ def _write_cell(sheet: Any, row: int, place: int, value: Any, date_format: Any) 
         sheet.write_datetime(row, place, value, date_format)
     elif _fits_a_number_cell(value):
         sheet.write_number(row, place, value)
-    elif str(value).startswith("<r>"):  # XlsxWriter would pass it through as the markup of rich text
-        sheet.write_rich_string(row, place, value[:1], value[1:2], value[2:])
     else:
-        sheet.write_string(row, place, str(value))
+        write_text(sheet, row, place, str(value))
+
+
+def write_text(sheet: Any, row: int, place: int, text: str, *cell_format: Any) -> None:
+    """Writes a user's text as text, whatever it looks like."""
+    if text.startswith("<r>"):  # XlsxWriter would pass it through as the markup of rich text
+        sheet.write_rich_string(row, place, text[:1], text[1:2], text[2:], *cell_format)
+    else:
+        sheet.write_string(row, place, text, *cell_format)
 
 
 def _fits_a_number_cell(value: Any) -> bool:

@@ -1,0 +1,243 @@
+"""A prediction as one SQL expression. sqlglot words every function, name and text for the dialect."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
+
+import sqlglot
+from sqlglot import exp
+
+from downslope.cleaning.values.dates import YEAR_SECONDS
+from downslope.effects.formula import Axis, Formula, Table
+from downslope.effects.words import WORD_BREAKS
+from downslope.errors import InputError, suggestion
+from downslope.model.export.inputs import Input
+from downslope.model.export.program import Program
+
+DIALECTS = (
+    *("bigquery", "databricks", "duckdb", "mysql", "postgres", "redshift"),
+    *("snowflake", "spark", "sqlite", "trino", "tsql"),
+)
+_OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql", "sqlserver": "tsql", "sqlite3": "sqlite"}
+_FINDS_NUMBERS = ("databricks", "duckdb", "postgres", "spark", "sqlite", "trino")  # within a text, as in "300hp"
+_STANDARD = ""  # no dialect: what SQLite, DuckDB and PostgreSQL all run
+_WIDEST_SUM = 50  # engines limit the depth of an expression, and a + b + c is as deep as it is long
+_HALVINGS = 3  # of each run of spaces, which leaves one of up to eight
+_ZERO = "0e0"
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+_INFIX = {"subtract": "-", "multiply": "*", "divide": "/", "less": "<", "equal": "=", "any": "OR"}
+# In sqlglot's own SQL, with _0 and _1 for the operands.
+_TEMPLATES = {
+    **{name: f"{name.upper()}(_0)" for name in ("exp", "ln", "sqrt", "abs", "floor", "lower", "trim")},
+    **{name: f"{name.upper()}(_0, _1)" for name in ("power", "least", "greatest")},
+    "number": "CAST(_0 AS DOUBLE)",
+    "text": "COALESCE(CAST(_0 AS TEXT), '')",
+    "seconds": "TIME_TO_UNIX(CAST(_0 AS TIMESTAMP))",
+    "unstopped": "RTRIM(RTRIM(_0), '.')",
+    "spaced": "' ' || _0 || ' '",
+    "replace": "REPLACE(_0, _1, _2)",
+    "join": "(_0 || _1)",
+    "embedded": "CAST(NULLIF(REPLACE(REGEXP_EXTRACT(_0, _1, _2), ',', ''), '') AS DOUBLE)",
+    "character": "CHR(_0)",
+}
+# Where sqlglot has no wording, or one that repeats the operands.
+_OWN_WORDING = {
+    _STANDARD: {"number": "CAST(_0 AS DOUBLE PRECISION)", "unstopped": "RTRIM(_0, '. ')"},
+    "bigquery": {"seconds": "UNIX_SECONDS(CAST(_0 AS TIMESTAMP))"},
+    "mysql": {"seconds": "TIMESTAMPDIFF(SECOND, '1970-01-01', _0)"},
+    "postgres": {"embedded": "CAST(REPLACE(SUBSTRING(_0 FROM _1), ',', '') AS DOUBLE PRECISION)"},
+    "sqlite": {
+        # With no regular expressions, it tries each tail of the text in turn.
+        "embedded": "(WITH RECURSIVE tails(tail) AS (SELECT ' ' || _0 || ' ' UNION ALL SELECT SUBSTR(tail, 2) "
+        "FROM tails WHERE tail <> '') SELECT CAST(REPLACE(SUBSTR(tail, 2), ',', '') AS REAL) FROM tails "
+        "WHERE tail GLOB '[^0-9a-z_][0-9]*' AND LTRIM(LTRIM(SUBSTR(tail, 2), '0123456789.,')) GLOB _1 LIMIT 1)",
+        "least": "MIN(_0, _1)",
+        "greatest": "MAX(_0, _1)",
+        "number": "CAST(NULLIF(_0, '') AS REAL)",  # a CSV file's blanks are imported as ''
+        "seconds": "STRFTIME('%s', _0)",
+        "unstopped": "RTRIM(_0, CHAR(9, 10, 13, 32, 46, 160))",  # SQLite's parser allows little nesting
+    },
+    "trino": {"least": "LEAST(_0, _1)", "greatest": "GREATEST(_0, _1)"},
+    "tsql": {"seconds": "DATEDIFF_BIG(SECOND, '1970-01-01', _0)"},
+}
+
+
+def known_dialect(name: str | None) -> str:
+    """sqlglot's name for a database; "" for standard SQL."""
+    dialect = _OTHER_NAMES.get((name or "").lower(), (name or "").lower())
+    if dialect and dialect not in DIALECTS:
+        raise InputError(
+            f'"{name}" is not a dialect.{suggestion(dialect, DIALECTS)} Choose from: {", ".join(DIALECTS)}.'
+        )
+    return dialect
+
+
+@cache
+def _wording(function: str, dialect: str) -> str:
+    own = _OWN_WORDING.get(dialect, {}).get(function)
+    return own or sqlglot.transpile(_TEMPLATES[function], write=dialect or None)[0]
+
+
+def _number(value: float) -> str:
+    """With an exponent, so that it is a double and no division is of integers."""
+    text = repr(float(value) + 0.0).removesuffix(".0")
+    text += "" if "e" in text else "e0"
+    return f"({text})" if value < 0 else text
+
+
+def _sum(parts: Sequence[str], plus: str = " + ") -> str:
+    while len(parts) > _WIDEST_SUM:
+        parts = [_sum(parts[start : start + _WIDEST_SUM], plus) for start in range(0, len(parts), _WIDEST_SUM)]
+    return f"({plus.join(parts)})" if len(parts) > 1 else next(iter(parts), _ZERO)
+
+
+def _case(subject: str, branches: Sequence[tuple[str, str]], otherwise: str) -> str:
+    whens = [f"WHEN {test} THEN {result}" for test, result in branches]
+    return " ".join(filter(None, ["CASE", subject, *whens, "ELSE", otherwise, "END"])) if whens else otherwise
+
+
+class SqlWriter:
+    """Writes a program's formulas in one dialect."""
+
+    def __init__(self, program: Program, dialect: str) -> None:
+        self.program, self.dialect = program, dialect
+        self._written: dict[Formula, str] = {}
+        self._blanks = "\xa0\n" if dialect == _STANDARD else "\xa0\n\t\r"
+
+    def write(self, formula: Formula) -> str:
+        """An expression that can stand anywhere without more brackets."""
+        if formula not in self._written:
+            self._written[formula] = self._write(formula)
+        return self._written[formula]
+
+    def describe(self, cell: Input) -> str:
+        """A column that the expression reads. Standard SQL has no way to count days, so there a date is a number."""
+        if cell.embedded and self.dialect in _FINDS_NUMBERS:
+            return f"{self._column(cell.source)} (text)"
+        as_year = cell.kind == "date" and self.dialect == _STANDARD
+        takes = "1970 + days since 1970-01-01 / 365.2425; with --dialect, a date" if as_year else cell.description
+        return f"{self._column(cell.name)} ({takes})"
+
+    def _column(self, name: str) -> str:
+        if self.dialect == "sqlite":  # which takes a missing column's name in double quotes for a text
+            return "`" + name.replace("`", "``") + "`"
+        return exp.to_identifier(name, quoted=True).sql(self.dialect or None)
+
+    def _write(self, formula: Formula) -> str:
+        if isinstance(formula.data, float):
+            return _number(formula.data)
+        if isinstance(formula.data, str):
+            return self._input(self.program.inputs[formula.data])
+        if isinstance(formula.data, Table):
+            return self._table(formula.data)
+        if formula.op in ("least", "greatest") and self.dialect == _STANDARD:
+            return self._bounded(formula)
+        operands = [self.write(each) for each in formula.of]
+        if formula.op == "add":
+            return _sum(operands, "\n  + " if any(each.name for each in formula.of) else " + ")
+        if formula.op == "if":
+            return _case("", [(operands[0], operands[1])], operands[2])
+        if formula.op == "blank":
+            return f"{operands[0]} IS NULL"
+        if formula.op in _INFIX:
+            return "(" + f" {_INFIX[formula.op]} ".join(operands) + ")"
+        return self._call(formula.op, *operands)
+
+    def _call(self, function: str, *operands: str) -> str:
+        return re.sub(r"\b_(\d)\b", lambda found: operands[int(found[1])], _wording(function, self.dialect))
+
+    def _bounded(self, formula: Formula) -> str:
+        """SQLite has no LEAST. Both bounds go in one CASE, so that the value is written three times and not four."""
+        steps = [formula, formula.of[0]] if (formula.op, formula.of[0].op) == ("least", "greatest") else [formula]
+        value, signs = self.write(steps[-1].of[0]), {"least": ">", "greatest": "<"}
+        bounds = [(signs[step.op], self.write(step.of[1])) for step in steps]
+        return _case("", [(f"{value} {sign} {bound}", bound) for sign, bound in bounds], value)
+
+    def _text(self, text: str) -> str:
+        """Standard SQL cannot spell a control character out, so there it stays as it is."""
+        if self.dialect != _STANDARD and (found := _CONTROL_CHARACTER.search(text)):
+            character = self._call("character", str(ord(found[0])))
+            before, after = text[: found.start()], text[found.start() + 1 :]
+            character = self._call("join", self._text(before), character) if before else character
+            return self._call("join", character, self._text(after)) if after else character
+        return exp.Literal.string(text).sql(self.dialect or None)
+
+    def _input(self, cell: Input) -> str:
+        column = self._column(cell.name)
+        if cell.kind == "date" and self.dialect != _STANDARD:
+            return f"(1970e0 + {self._call('seconds', column)} / {_number(YEAR_SECONDS)})"
+        if cell.embedded and self.dialect in _FINDS_NUMBERS:
+            return self._embedded(cell)
+        if cell.kind != "text":
+            return self._call("number", column)
+        return self._key(cell, [*self._blanks, *["  "] * _HALVINGS])
+
+    def _embedded(self, cell: Input) -> str:
+        text = self._call("lower", self._call("text", self._column(cell.source)))
+        if self.dialect == "sqlite":
+            return self._call("embedded", text, self._text(f"{cell.unit}[^0-9a-z_]*"))
+        pattern = f"(?:^|[^0-9a-z_])([0-9]+(?:,[0-9]{{3}})*(?:[.][0-9]+)?) ?{cell.unit}(?:[^0-9a-z_]|$)"
+        return self._call("embedded", text, self._text(pattern), "1")
+
+    def _key(self, cell: Input, separators: Sequence[str]) -> str:
+        """A text, simplified, with a space for each of `separators`."""
+        text = self._call("lower", self._call("text", self._column(cell.name)))
+        text = self._call("unstopped", text)
+        for separator in separators:
+            text = self._call("replace", text, self._text(separator), "' '")
+        return self._call("trim", text)
+
+    def _table(self, table: Table) -> str:
+        rows = [[_number(value) for value in row] for row in table.values]
+        inner = [self._along(table.axes[1], row) if len(table.axes) == 2 else row[0] for row in rows]
+        return self._along(table.axes[0], inner)
+
+    def _along(self, axis: Axis, values: list[str]) -> str:
+        """Looks up among expressions, which for a pair are the lookups along its second side."""
+        at = self.write(axis.at)
+        if set(values) == {_ZERO}:
+            return _ZERO
+        if axis.kind == "factor":
+            return f"({values[0]} * {at})"
+        if axis.kind == "knots":
+            return _interpolation(at, [float(key) for key in axis.keys], values)
+        if axis.kind == "values":
+            keys = [_number(float(key)) for key in axis.keys]
+            return _case(at, list(zip(keys, values[1:], strict=True)), values[0])
+        cell = self.program.inputs[str(axis.at.data)]
+        if axis.kind == "words":
+            return self._words(cell, axis, values)
+        places = _as_ascii_lowers(cell.places(axis), cell.labels)
+        if len(places) > 2 * len(values) and any(" " in value for value in values):  # spares repeating the expressions
+            at = _case(at, [(self._text(text), str(place)) for text, place in places.items()], "0")
+            return _case(at, [(str(place), value) for place, value in enumerate(values) if place], values[0])
+        branches = [(self._text(text), values[place]) for text, place in places.items() if values[place] != values[0]]
+        return _case(at, branches, values[0])
+
+    def _words(self, cell: Input, axis: Axis, values: list[str]) -> str:
+        spaced = self._call("spaced", self._key(cell, self._blanks + WORD_BREAKS))
+        parts = []
+        for word, value in zip(map(str, axis.keys), values, strict=True):
+            patterns = (re.sub(r"[!%_\[]", r"!\g<0>", each) for each in _as_ascii_lowers({word: 0}))
+            tests = [f"{spaced} LIKE {self._text(f'% {pattern} %')} ESCAPE '!'" for pattern in patterns]
+            parts += [_case("", [(" OR ".join(tests), value)], _ZERO)] if value != _ZERO else []
+        return _sum(parts)
+
+
+def _interpolation(at: str, knots: list[float], heights: list[str]) -> str:
+    branches = [(f"{at} <= {_number(knots[0])}", heights[0])]
+    for (left, right), (low, high) in zip(pairwise(knots), pairwise(heights), strict=True):
+        start, end = _number(left), _number(right)
+        line = f"({low} * ({end} - {at}) + {high} * ({at} - {start})) / {_number(right - left)}"
+        branches.append((f"{at} < {end}", low if low == high else line))
+    return _case("", branches, heights[-1])
+
+
+def _as_ascii_lowers(places: dict[str, int], labels: Sequence[str] = ()) -> dict[str, int]:
+    """Adds what the usual capitalisations become in SQLite and under PostgreSQL's C locale, which lower only A to Z."""
+    foreign = [text for text in places if not text.isascii()]
+    cased = [*(case(text) for text in foreign for case in (str.upper, str.title, str.capitalize)), *labels]
+    halves = (" ".join(text.encode().lower().decode().split()).rstrip(". ") for text in cased)
+    return {text: places[text.lower()] for text in halves if text.lower() in places} | places

@@ -1,0 +1,133 @@
+"""A form's effects and sums as formulas over lookup tables."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from downslope.cleaning.columns import Category, Number
+from downslope.effects import Effect, Pair
+from downslope.effects.base import Columns, OfOneColumn
+from downslope.effects.formula import Axis, Cell, Formula, Table, apply, total
+from downslope.model.form import FittedEffect, Form, Sum
+
+_NO_TERM = "(any other)"
+
+
+class Lookups:
+    """Builds each formula once, so that whatever uses it shares it."""
+
+    def __init__(self, form: Form, columns: Columns) -> None:
+        self.form, self.columns = form, columns
+        self.cells = {name: _cell(column) for name, column in columns.items()}
+        self._axes: dict[OfOneColumn, Axis] = {}
+        self._effects: dict[int, Formula] = {}
+        self._of_the_mean = set(map(id, form.mean.effects))
+
+    @cached_property
+    def unseen(self) -> dict[str, Formula]:
+        """For each column of text, the test that a cell is none of its levels."""
+        tests = {}
+        for name, column in self.columns.items():
+            if isinstance(column, Category):
+                keys = tuple(level.key for level in column.levels)
+                tests[name] = apply("equal", _listed(self.cells[name].value, keys, f"{name} levels"), 0)
+        return {name: test.named(f"{name} is unseen") for name, test in tests.items()}
+
+    @cached_property
+    def unknown(self) -> dict[str, Formula]:
+        """For each column that can be unknown, the test that it is."""
+        tests = {}
+        for fallback in self.form.fallbacks:
+            name, column = fallback.column, self.columns[fallback.column]
+            if isinstance(column, Category) and fallback.when == "unseen":
+                tests[name] = self.unseen[name]
+            elif isinstance(column, Number) or all(level.key for level in column.levels):
+                tests[name] = self.cells[name].gap
+        return tests
+
+    @cached_property
+    def guesses(self) -> dict[str, Formula]:
+        """What the fallback of each such column adds."""
+        sums = {each.column: each.guess for each in self.form.fallbacks if each.guess != Sum()}
+        return {
+            name: apply("if", self.unknown[name], self.total(guess), 0).named(f"in place of {name}")
+            for name, guess in sums.items()
+            if name in self.unknown
+        }
+
+    def total(self, summed: Sum) -> Formula:
+        """A base value plus its effects."""
+        return total(summed.base, *map(self.effect, summed.effects))
+
+    def effect(self, fitted: FittedEffect) -> Formula:
+        """What an effect adds: nothing where one of its columns is unknown."""
+        if id(fitted) not in self._effects:
+            found = self.look_up(fitted.effect, fitted.theta, is_effect=id(fitted) in self._of_the_mean)
+            if tests := [test for side in _sides(fitted.effect) for test in self._silencers(side)]:
+                found = apply("if", any_of(tests), 0, found)
+            self._effects[id(fitted)] = found.named(_title(fitted.effect))
+        return self._effects[id(fitted)]
+
+    def look_up(self, effect: Effect, theta: Sequence[float], is_effect: bool = False) -> Formula:
+        """θ·x for an effect's terms x."""
+        sides = _sides(effect)
+        axes = tuple(map(self._axis, sides))
+        by_cell = dict(zip(effect.cells if isinstance(effect, Pair) else range(effect.size), theta, strict=True))
+        width, across = (sides[1].size, axes[1].terms) if len(sides) == 2 else (1, (0,))
+        values = tuple(
+            tuple(0.0 if i is None or j is None else by_cell.get(i * width + j, 0.0) for j in across)
+            for i in axes[0].terms
+        )
+        labels = tuple(_labels(side.names(self.columns), axis) for side, axis in zip(sides, axes, strict=True))
+        return Formula("table", tuple(axis.at for axis in axes), Table(axes, values, labels, _title(effect), is_effect))
+
+    def _axis(self, side: OfOneColumn) -> Axis:
+        if side not in self._axes:
+            self._axes[side] = side.axis(self.cells[side.column])
+        return self._axes[side]
+
+    def _silencers(self, side: OfOneColumn) -> list[Formula]:
+        """The tests under which a side must add nothing, but its table would."""
+        axis = self._axis(side)
+        if axis.kind == "levels" and axis.terms[0] is None:
+            return []
+        tests = [self.unknown[side.column]] if side.column in self.unknown else []
+        return [*tests, self.cells[side.column].gap] if axis.kind == "words" else tests  # "N/A" holds no word "a"
+
+
+def any_of(tests: Sequence[Formula]) -> Formula:
+    """The test that one of them holds."""
+    distinct = list(dict.fromkeys(tests))
+    return apply("any", *distinct) if len(distinct) > 1 else distinct[0]
+
+
+def interpolated(at: Formula, knots: tuple[float, ...], heights: Sequence[float], title: str) -> Formula:
+    """As `numpy.interp`."""
+    axis = Axis("knots", at, knots, tuple(range(len(knots))))
+    return Formula("table", (at,), Table((axis,), tuple((each,) for each in heights), (("",) * len(knots),), title))
+
+
+def _cell(column: Number | Category) -> Cell:
+    value = Formula("input", data=column.name)
+    if isinstance(column, Category):
+        gap = apply("equal", _listed(value, ("",), f"{column.name} gaps"), 1)
+    else:
+        gap = any_of([apply("blank", value), *(apply("equal", value, code) for code in column.codes)])
+    return Cell(value, gap.named(f"{column.name} is missing"))
+
+
+def _listed(text: Formula, keys: tuple[str, ...], title: str) -> Formula:
+    """1 for a text with one of the keys, and 0 for any other."""
+    axis = Axis("levels", text, keys, (None, *range(len(keys))))
+    return Formula("table", (text,), Table((axis,), ((0.0,), *[(1.0,)] * len(keys)), (_labels(keys, axis),), title))
+
+
+def _sides(effect: Effect) -> tuple[OfOneColumn, ...]:
+    return (effect.first, effect.second) if isinstance(effect, Pair) else (effect,)
+
+
+def _title(effect: Effect) -> str:
+    return " by ".join(effect.columns) if isinstance(effect, Pair) else f"{effect.column} {effect.kind}"
+
+
+def _labels(names: Sequence[str], axis: Axis) -> tuple[str, ...]:
+    return tuple(_NO_TERM if term is None else names[term] for term in axis.terms)

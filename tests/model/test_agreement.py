@@ -1,0 +1,114 @@
+"""predict, SQL, the spreadsheet formulas and the report's calculator give the same answers on awkward rows."""
+
+import contextlib
+import sqlite3
+
+import duckdb
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import sqlglot
+from awkward import CASES, straight
+from openpyxl.formula.translate import Translator
+from postgres import postgres, postgres_server  # noqa: F401
+from spreadsheets import recalculated, type_in
+
+from downslope.model.export.sql import DIALECTS
+
+
+@pytest.fixture(params=list(CASES))
+def case(request):
+    built = CASES[request.param]()
+    built.model.save("model.json")
+    return built
+
+
+def in_sqlite(query, rows, request):
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        rows.to_sql("cars", database, index=False)
+        return database.execute(query).fetchall()
+
+
+def in_duckdb(query, rows, request):
+    with duckdb.connect() as database:
+        database.register("cars", rows)
+        return database.execute(query).fetchall()
+
+
+def in_postgres(query, rows, request):
+    database = request.getfixturevalue("postgres")
+    database.load("cars", rows)
+    return database.rows(query)
+
+
+ENGINES = {"sqlite": in_sqlite, "duckdb": in_duckdb, "postgres": in_postgres}
+
+
+def by_sql(cli, request, engine, rows, *options):
+    expression = cli("export", "model.json", "--as", "sql", *options).out
+    query = f"SELECT CAST({expression} AS DOUBLE PRECISION) FROM cars ORDER BY place"
+    return [value for (value,) in ENGINES[engine](query, rows.assign(place=range(len(rows))), request)]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_sql_in_a_dialect(case, engine, cli, request):
+    got = by_sql(cli, request, engine, case.rows, "--dialect", engine)
+    assert got == pytest.approx(list(case.model.predict(case.rows).prediction), rel=1e-10)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_standard_sql_runs_everywhere_on_dates_as_years_and_numbers_taken_out_of_text(case, engine, cli, request):
+    rows = case.rows.copy()
+    if "sold" in rows:
+        rows["sold"] = 1970 + (rows.sold - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=365.2425)
+        rows["title[qm]"] = np.resize([np.nan, 45, 1200, 62.5, *[np.nan] * 4], len(rows))
+    assert by_sql(cli, request, engine, rows) == pytest.approx(
+        list(case.model.predict(case.rows).prediction), rel=1e-10
+    )
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_sql_reads_codes_that_are_stored_as_floats(engine, cli, request):
+    model, rows = CASES["additive"]()
+    model.save("model.json")
+    rows = rows.assign(zip=np.resize([1720.0, 7.0, np.nan, 5.0], len(rows)), garden=np.resize([1.0, 0.0], len(rows)))
+    got = by_sql(cli, request, engine, rows, "--dialect", engine)
+    assert got == pytest.approx(list(model.predict(rows).prediction), rel=1e-10)
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_sql_parses_in_its_dialect_and_calls_only_known_functions(dialect, cli):
+    model, _ = CASES["additive" if dialect == "mysql" else "straight"]()
+    model.save("model.json")
+    parsed = sqlglot.parse_one(
+        "SELECT " + cli("export", "model.json", "--as", "sql", "--dialect", dialect).out, dialect
+    )
+    assert {column.name for column in parsed.find_all(sqlglot.exp.Column)} >= set(model.input_names)
+    assert not list(parsed.find_all(sqlglot.exp.Anonymous))
+
+
+def test_the_workbooks_and_the_single_formula_in_libreoffice(cli, monkeypatch):
+    monkeypatch.setattr("downslope.model.export.workbook._MOST_ROWS", 40)
+    cases = {f"{name}.xlsx": build() for name, build in CASES.items()}
+    for name, (model, rows) in cases.items():
+        model.save("model.json")
+        cli("export", "model.json", "--as", "xlsx", "--output", name)
+        book = openpyxl.load_workbook(name)
+        type_in(book["Rows"], rows)
+        book.save(name)
+    model, rows = straight()
+    model.save("model.json")
+    formula, book = cli("export", "model.json", "--as", "excel").out.strip(), openpyxl.Workbook()
+    book.active.append([*rows.columns, "prediction"])
+    type_in(book.active, rows)
+    for row in range(2, len(rows) + 2):
+        book.active[f"F{row}"] = Translator(formula, "F2").translate_formula(f"F{row}")
+    book.save("formula.xlsx")
+
+    *sheets, by_formula = recalculated(*cases, "formula.xlsx")
+    assert list(by_formula.prediction) == pytest.approx(list(model.predict(rows).prediction), rel=1e-9)
+    for sheet, (model, rows) in zip(sheets, cases.values(), strict=True):
+        right = model.explain(rows).drop(columns="notes")
+        assert sheet[right.columns][: len(rows)].to_numpy(float) == pytest.approx(right.to_numpy(), rel=1e-8, abs=1e-5)
+        assert sheet.prediction[len(rows) :].isna().all()
