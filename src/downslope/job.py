@@ -64,7 +64,7 @@ class Job:
         self.progress("Scanning", share)
 
     def _own_cache(self) -> Cache | None:
-        return self.folder and self._cache(str(self.folder.path.resolve()), self.settings.of_the_fit())
+        return self._cache(str(self.folder.path.resolve()), self.settings.of_the_fit()) if self.folder else None
 
     def _cache(self, *facts: object) -> Cache | None:
         return None if self.settings.no_cache or self.folder is None else Cache(cache_folder(), json.dumps(facts))

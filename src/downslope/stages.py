@@ -74,7 +74,7 @@ def select(job: Job, source: Source, proposal: SchemaProposal, disproof: Disproo
     complete = counts.complete if disproof else source.whole
     try:
         rows = training_rows(schema, counts, complete)
-        return rows and choose_model(rows, form_request(schema, job.settings, source.column), complete)
+        return choose_model(rows, form_request(schema, job.settings, source.column), complete) if rows else None
     except InputError:
         if disproof and disproof.misread:
             return None

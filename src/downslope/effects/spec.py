@@ -1,7 +1,6 @@
 """The model's specification: all that is settled before the scan, which is everything but θ."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -50,7 +49,7 @@ class ModelSpec(FrozenModel):
         """Whether selection left the plain model for a penalised sum of effects."""
         return bool(self.penalties)
 
-    @cached_property
+    @property
     def spans(self) -> list[slice]:
         """Where each effect's terms stand among all the terms."""
         return term_spans(self.effects)

@@ -52,7 +52,7 @@ class Moments:
 
     @cached_property
     def _sums(self) -> Floats:
-        return as_dense(self.products[[0]])[0]
+        return as_dense(self.products[[0]]).ravel()
 
     @property
     def weight(self) -> float:

@@ -108,7 +108,8 @@ class PenalisedFit:
 
     def _updated(self) -> "PenalisedFit":
         squares = self.moments.weight * self.moments.deviation[:-1] ** 2
-        kept, terms = [], []
+        kept: list[Candidate] = []
+        terms: list[int] = []
         for each, span, edf in zip(self.candidates, self.design.spans, self.edf.tolist(), strict=True):
             theta, matrix = self.coefficients.theta[span], each.effect.penalty()
             size = float(theta @ theta if matrix is None else theta @ matrix @ theta)
