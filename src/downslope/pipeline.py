@@ -41,9 +41,10 @@ def fit(stages: Any, job: Job, data: Any = None) -> Fit:
     """From the job's source, or a table in memory, to an evaluated model."""
     source = stages.load(job, data)
     choice, scanned = prepare(stages, job, source)
-    scaler = stages.scale(job, scanned)
-    training = stages.train(job, source, scanned, scaler)
-    return Fit(scanned, training, stages.evaluate(job, source, choice, scanned, training))
+    rows = untracked.training_data(job, source, scanned)
+    scaler = stages.scale(job, rows)
+    training = stages.train(job, rows, scaler)
+    return Fit(scanned, training, stages.evaluate(job, choice, rows, scaler, training, scanned.findings))
 
 
 def run_stages(stages: Any, job: Job) -> dict[str, Any]:

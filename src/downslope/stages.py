@@ -12,12 +12,13 @@ from downslope.cleaning.batches import Cleaning
 from downslope.cleaning.columns import Values
 from downslope.cleaning.inference import MOST_PASSES, SchemaProposal, infer_schema, revise_schema
 from downslope.cleaning.refusals import check_usable
-from downslope.descent import scaler as scaling
 from downslope.descent import training as descent
+from downslope.descent.problem import TrainingData
+from downslope.descent.scaler import Scaler, make_scaler
 from downslope.errors import InputError
 from downslope.evaluation import evaluation as evaluating
 from downslope.evaluation.evaluation import Evaluation
-from downslope.evaluation.findings.reading import reading_findings
+from downslope.evaluation.findings.finding import Finding
 from downslope.job import Job
 from downslope.runs.outcome import RunOutcome, judge_run
 from downslope.runs.publishing import publish_run
@@ -123,27 +124,27 @@ def scan(
             )
         )
     log = cleaning_log(source, settings, schema, counts)
-    return Scanned(schema, held.spec, held.folds, choice.splitter.splits, counts, sample, log, effort)
+    return Scanned(schema, held.spec, held.folds, choice.splitter.splits, counts, sample, log, [], effort)
 
 
-def scale(job: Job, scanned: Scanned) -> scaling.Scaler:
+def scale(job: Job, data: TrainingData) -> Scaler:
     """Works out how to centre, scale and whiten the terms, and which of them are redundant."""
     job.progress("Scaling", None)
-    return scaling.make_scaler(scanned.moments, scanned.spec, scanned.schema, job.settings)
+    return make_scaler(data, job.settings)
 
 
-def train(job: Job, source: Source, scanned: Scanned, scaler: scaling.Scaler) -> descent.Training:
+def train(job: Job, data: TrainingData, scaler: Scaler) -> descent.Training:
     """Finds θ by gradient descent."""
     job.progress("Descending", None)
-    rows = row_passes(job, source, scanned)
-    return descent.train(scanned.moments, scaler, scanned.spec, scanned.schema, job.settings, scanned.sample, rows)
+    return descent.train(data, scaler, job.settings)
 
 
-def evaluate(job: Job, source: Source, choice: Choice, scanned: Scanned, training: descent.Training) -> Evaluation:
+def evaluate(
+    job: Job, choice: Choice, data: TrainingData, scaler: Scaler, training: descent.Training, found: list[Finding]
+) -> Evaluation:
     """Measures the error on unseen rows, and gives the model its intervals, its effects and its findings."""
     job.progress("Evaluating", None)
-    findings = reading_findings(source, job.settings, scanned.schema, scanned.counts, scanned.sample.values)
-    return evaluating.evaluate(job.settings, choice, scanned, training, findings)
+    return evaluating.evaluate(job.settings, choice, data, scaler, training, found)
 
 
 def judge(job: Job, scanned: Scanned, training: descent.Training, evaluation: Evaluation) -> RunOutcome:
@@ -182,8 +183,8 @@ def report(job: Job, inputs: "ReportInputs", pictures: dict[str, bytes]) -> Publ
     return Published(result, written)
 
 
-def row_passes(job: Job, source: Source, scanned: Scanned) -> descent.Rows:
-    """A way to go through all the used rows again, for a stage that needs more than their moments."""
+def training_data(job: Job, source: Source, scanned: Scanned) -> TrainingData:
+    """The scan's moments, with a way through all the used rows again for whatever needs more than those."""
 
     def rows() -> Iterator[Values]:
         if scanned.sample.complete:
@@ -191,4 +192,4 @@ def row_passes(job: Job, source: Source, scanned: Scanned) -> descent.Rows:
         partitions = (source.unsplit() if scanned.effort.unsplit else source).partitions
         return used_rows(partitions, Cleaning.of(source, job.settings, scanned.schema))
 
-    return rows
+    return TrainingData(scanned.spec, scanned.schema, scanned.folds, scanned.splits, scanned.sample, rows)

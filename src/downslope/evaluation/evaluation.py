@@ -8,6 +8,8 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.config.settings import Settings
 from downslope.descent.folds import fold_coefficients
+from downslope.descent.problem import TrainingData
+from downslope.descent.scaler import Scaler
 from downslope.descent.training import Training
 from downslope.effects.design import Design
 from downslope.evaluation.assembly import column_parts, learn_spread, mean_sum, stored_schema
@@ -26,8 +28,8 @@ from downslope.model.form import Form, Link, Sum
 from downslope.model.model import Model
 from downslope.scanning.folds import FoldIds, Split
 from downslope.scanning.moments import Moments
-from downslope.scanning.outcome import Scanned
 from downslope.selection.choice import Choice
+from downslope.selection.direct import Coefficients
 from downslope.selection.summary import SelectionSummary
 
 
@@ -44,12 +46,17 @@ class Evaluation:
 
 
 def evaluate(
-    settings: Settings, choice: Choice, scanned: Scanned, training: Training, reading_findings: Sequence[Finding]
+    settings: Settings,
+    choice: Choice,
+    data: TrainingData,
+    scaler: Scaler,
+    training: Training,
+    reading_findings: Sequence[Finding],
 ) -> Evaluation:
     """Everything that follows from θ."""
-    schema, spec, sample, moments = scanned.schema, scanned.spec, scanned.sample, scanned.moments
-    inference = infer(moments, training, spec, schema, settings, sample)
-    form, validation = _form_and_validation(settings, choice, scanned, training, inference)
+    schema, spec, sample, moments = data.schema, data.spec, data.sample, data.moments
+    inference = infer(data, scaler, training)
+    form, validation = _form_and_validation(settings, choice, data, training, inference)
     by_moments = not (spec.log_target or spec.pilot)
     r2 = 1 - training.mean_squared_error / float(moments.deviation[-1]) ** 2 if by_moments else None
     misses = residuals(form, spec, schema, sample.values, r2)
@@ -85,13 +92,13 @@ def _finite(value: float) -> float | None:
 
 
 def _form_and_validation(
-    settings: Settings, choice: Choice, scanned: Scanned, training: Training, inference: Inference | None
+    settings: Settings, choice: Choice, data: TrainingData, training: Training, inference: Inference | None
 ) -> tuple[Form, Validation]:
-    schema, spec, sample = scanned.schema, scanned.spec, scanned.sample
+    schema, spec, sample = data.schema, data.spec, data.sample
     design = spec.design(sample.values)
-    fits = fold_coefficients(scanned.folds, scanned.splits, training, spec, schema, settings, sample)
+    fits = _fold_fits(data, training)
     nested = choice.held_out is not None and len(choice.held_out) == sample.rows and training.converged
-    held_out = held_out_values(design, sample.folds, scanned.splits, fits)
+    held_out = held_out_values(design, sample.folds, data.splits, fits)
     if choice.held_out is not None and nested and not training.penalty:
         held_out = choice.held_out
     errors = design.target - held_out
@@ -99,8 +106,8 @@ def _form_and_validation(
     shares = column_parts(design, training.coefficients.theta)
     textbook = None if spec.is_additive else inference
     spread, relative = learn_spread(schema, sample.values, list(shares.parts), held_out, errors, textbook)
-    link = _link(settings, scanned, training, design, errors, relative)
-    forward = _forward(settings, scanned, training, design, held_out, link, relative)
+    link = _link(settings, data, training, design, errors, relative)
+    forward = _forward(settings, data, training, design, held_out, link, relative)
     mean = mean_sum(spec, training.coefficients)
     form = Form(
         mean=_carried(mean, forward) if forward and settings.searches else mean,
@@ -110,38 +117,48 @@ def _form_and_validation(
         trend=forward.trend if forward else None,
         centres=shares.centres,
     )
-    return form, validate(scanned, fits, in_units(link, held_out, relative), forward.test if forward else None)
+    return form, validate(data, fits, in_units(link, held_out, relative), forward.test if forward else None)
+
+
+def _fold_fits(data: TrainingData, training: Training) -> FoldFits:
+    """A descent that stopped short would stop about as far short on each fold."""
+    fits = fold_coefficients(data, training)
+    if training.converged:
+        return fits
+    reached, minimum = training.coefficients, training.reference
+    intercept, theta = reached.intercept - minimum.intercept, reached.theta - minimum.theta
+    return [fit and Coefficients(fit.intercept + intercept, fit.theta + theta) for fit in fits]
 
 
 def _link(
-    settings: Settings, scanned: Scanned, training: Training, design: Design, errors: Floats, relative: Floats
+    settings: Settings, data: TrainingData, training: Training, design: Design, errors: Floats, relative: Floats
 ) -> Link:
-    spec, tested = scanned.spec, ~np.isnan(errors)
-    link = bounded_link(spec, scanned.schema.target, settings.searches, time_column(scanned.schema) is not None)
+    spec, tested = data.spec, ~np.isnan(errors)
+    link = bounded_link(spec, data.schema.target, settings.searches, time_column(data.schema) is not None)
     # A robust cost predicts the middle, which the logarithm leaves be; and an unconverged fit has other errors.
     if not spec.log_target or settings.robust or not training.converged:
         return link
     if spec.is_additive and tested.any():
         return row_smearing(link, errors[tested], relative[tested])
     fitted = training.coefficients.intercept + design.times(training.coefficients.theta)
-    return duan_smearing(link, design.target - fitted, spec.row_weights(scanned.sample.values))
+    return duan_smearing(link, design.target - fitted, spec.row_weights(data.sample.values))
 
 
 def _forward(
     settings: Settings,
-    scanned: Scanned,
+    data: TrainingData,
     training: Training,
     design: Design,
     held_out: Floats,
     link: Link,
     relative: Floats,
 ) -> Forward | None:
-    schema, spec, sample = scanned.schema, scanned.spec, scanned.sample
+    schema, spec, sample = data.schema, data.spec, data.sample
     if (column := time_column(schema)) is None:
         return None
 
     def refit(moments: Sequence[Moments], splits: Sequence[Split], periods: FoldIds) -> FoldFits:
-        return fold_coefficients(moments, splits, training, spec, schema, settings, replace(sample, folds=periods))
+        return _fold_fits(replace(data, folds=moments, splits=splits, sample=replace(sample, folds=periods)), training)
 
     def predictions(fitted: Floats) -> Floats:
         return in_units(link, fitted, relative)

@@ -9,10 +9,10 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import numbers
+from downslope.descent.problem import TrainingData
 from downslope.effects.design import Design
 from downslope.scanning.folds import FoldIds, Split
 from downslope.scanning.moments import merged
-from downslope.scanning.outcome import Scanned
 from downslope.selection.direct import Coefficients
 
 FoldFits = Sequence[Coefficients | None]  # for each split; None where it has too few rows
@@ -56,11 +56,11 @@ def held_out_values(design: Design, folds: FoldIds, splits: Sequence[Split], fit
     return fitted
 
 
-def validate(scanned: Scanned, fits: FoldFits, predictions: Floats, forward: ForwardTest | None) -> Validation:
+def validate(data: TrainingData, fits: FoldFits, predictions: Floats, forward: ForwardTest | None) -> Validation:
     """Scores the sample's out-of-fold predictions. The squared error is of all the rows, where the moments give it."""
-    spec, sample = scanned.spec, scanned.sample
+    spec, sample = data.spec, data.sample
     actual, weights = numbers(sample.values, spec.target), spec.row_weights(sample.values)
-    tests = [(fit, scanned.folds[test]) for (_, test), fit in zip(scanned.splits, fits, strict=True) if fit]
+    tests = [(fit, data.folds[test]) for (_, test), fit in zip(data.splits, fits, strict=True) if fit]
     thetas = [np.append(fit.intercept, fit.theta) for fit, _ in tests]
     jackknife = np.std(thetas, axis=0) * math.sqrt(len(thetas) - 1) if thetas else np.zeros(spec.size + 1)
     typical, tested = float(np.median(actual)), ~np.isnan(predictions)
@@ -71,7 +71,7 @@ def validate(scanned: Scanned, fits: FoldFits, predictions: Floats, forward: For
         return float(np.average(cells[tested], weights=None if weights is None else weights[tested]))
 
     averages = np.full(sample.rows, actual.mean())
-    for train, test in scanned.splits:
+    for train, test in data.splits:
         if (trained := np.isin(sample.folds, train)).any():
             averages[sample.folds == test] = np.average(
                 actual[trained], weights=None if weights is None else weights[trained]

@@ -12,6 +12,7 @@ from downslope.runs import result as records
 from downslope.runs.changes import summarise_levels, summarise_numbers
 from downslope.runs.new_rows import RowSample
 from downslope.runs.result import INTERCEPT, FitSummary, LevelSummary, NumberSummary
+from downslope.scanning.moments import merged
 from downslope.scanning.outcome import Scanned
 
 _STRONGEST = 6
@@ -24,7 +25,7 @@ def fit_summary(settings: Settings, scanned: Scanned, training: Training, evalua
     model, scores, counts, effort = evaluation.model, evaluation.validation, scanned.counts, scanned.effort
     terms, names = np.array(training.terms, np.intp), training.names
     uncertainty = evaluation.inference.errors if evaluation.inference else scores.jackknife_se
-    sizes = np.abs(training.coefficients.theta[terms]) * scanned.moments.deviation[terms]
+    sizes = np.abs(training.coefficients.theta[terms]) * merged(scanned.folds).deviation[terms]
     return FitSummary(
         target=model.target,
         form="auto" if settings.searches else "plain",

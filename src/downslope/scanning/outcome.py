@@ -1,14 +1,14 @@
 """What the scan stage gives: moments under a schema that holds, or the proof that it does not."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from downslope.cleaning.counts import RowCounts
 from downslope.cleaning.log import CleaningLog
 from downslope.cleaning.schema import Schema
 from downslope.effects.spec import ModelSpec
+from downslope.evaluation.findings.finding import Finding
 from downslope.scanning.folds import Split
-from downslope.scanning.moments import Moments, merged
+from downslope.scanning.moments import Moments
 from downslope.scanning.sample import Sample
 
 
@@ -33,12 +33,8 @@ class Scanned:
     counts: RowCounts
     sample: Sample
     log: CleaningLog
+    findings: list[Finding]  # about the reading
     effort: Effort
-
-    @cached_property
-    def moments(self) -> Moments:
-        """Of all the rows."""
-        return merged(self.folds)
 
 
 @dataclass(frozen=True)

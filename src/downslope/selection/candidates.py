@@ -72,7 +72,7 @@ def sides_of(column: Number | Category, own: list[Side], values: Values, knots: 
             yield Levels.commonest(column, SIDE_LEVELS).replace(other=False)
         elif isinstance(effect, Words):
             yield effect.replace(words=effect.words[:SIDE_WORDS])
-        elif isinstance(effect, Season) and effect.step != "week":
-            yield effect
-        elif isinstance(effect, NumberLevels) and SIDE_KNOTS[-1] < effect.size <= 3 * SIDE_LEVELS:
+        elif (isinstance(effect, Season) and effect.step != "week") or (
+            isinstance(effect, NumberLevels) and SIDE_KNOTS[-1] < effect.size <= 3 * SIDE_LEVELS
+        ):
             yield effect
