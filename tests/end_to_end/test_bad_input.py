@@ -15,7 +15,7 @@ from tables import ROOT, cars, plain, write
 import downslope
 from downslope import DownslopeError, InputError
 from downslope.cleaning.columns import Number
-from downslope.cleaning.profile import Profile
+from downslope.cleaning.reading import read_numbers_of
 from downslope.config import limits
 from downslope.prediction.export import export
 
@@ -128,15 +128,15 @@ CELLS = st.lists(st.sampled_from(PIECES), max_size=9).map("".join)
 @example(["¹", "\uf000"], None, "point")
 def test_a_cell_reads_the_same_alone_as_among_others(cells, order, mark):
     column = Number(name="x", source="x", date_order=order, decimal=mark)
-    together = column.read(pa.array(cells, pa.string()), Profile())
+    together = read_numbers_of(column, pa.array(cells, pa.string()))
     assert not np.isinf(together).any()
-    np.testing.assert_array_equal(together, [column.read(pa.array([cell]), Profile())[0] for cell in cells])
+    np.testing.assert_array_equal(together, [read_numbers_of(column, pa.array([cell]))[0] for cell in cells])
 
 
 @given(st.floats(-1e15, 1e15), st.sampled_from(["{!r}", "{:,.2f}", "{:e}", "{:,.0f}"]))
 def test_number_text_is_read_as_python_reads_it(value, form):
     text = form.format(value)
-    assert Number(name="x", source="x").read(pa.array([text]), Profile())[0] == float(text.replace(",", ""))
+    assert read_numbers_of(Number(name="x", source="x"), pa.array([text]))[0] == float(text.replace(",", ""))
 
 
 @given(

@@ -8,8 +8,10 @@ import pyarrow.compute as pc
 from downslope.cleaning import rows
 from downslope.cleaning.columns import Category, Number
 from downslope.cleaning.counts import FILE, LINE, RowCounts
+from downslope.cleaning.identifiers import IDENTIFIER
+from downslope.cleaning.kinds import kind_of_cells, spread_cells
+from downslope.cleaning.learning import context_of, described
 from downslope.cleaning.log import LISTED, CleaningLog, DroppedRows, LeftOut, Note, SkippedFile
-from downslope.cleaning.proposal import IDENTIFIER
 from downslope.cleaning.schema import Schema
 from downslope.config.remedy import Remedy
 from downslope.config.settings import Settings
@@ -37,9 +39,10 @@ def cleaning_log(source: Source, settings: Settings, schema: Schema, counts: Row
         empty_rows=counts.reasons[rows.EMPTY],
         duplicates=counts.duplicates(),
         duplicates_estimated=not counts.complete,
-        files_skipped=tuple(SkippedFile(label, "not read as part of the table") for label in source.passed_over),
+        files_skipped=tuple(SkippedFile(each.label, each.reason) for each in source.skipped),
         dropped=tuple(_dropped(source, counts, listed)),
-        left_out=tuple(_left_out(schema, settings)),
+        entries=tuple(described(schema, counts.profiles, context_of(source, settings, schema, counts.profiles))),
+        left_out=tuple(_left_out(source, schema, settings)),
         layout=tuple(Note(text, Remedy(option.removeprefix("--").replace("-", "_"))) for text, option in guesses),
         listed_rows=listed,
     )
@@ -65,10 +68,13 @@ def _dropped(source: Source, counts: RowCounts, listed: pa.Table) -> Iterator[Dr
         yield DroppedRows(reason, number, place, cells, _OVERRIDES.get(reason), reason in _GUESSED)
 
 
-def _left_out(schema: Schema, settings: Settings) -> Iterator[LeftOut]:
+def _left_out(source: Source, schema: Schema, settings: Settings) -> Iterator[LeftOut]:
     for name, reason in schema.ignored.items():
-        guessed = reason == IDENTIFIER
-        yield LeftOut(name, reason, Remedy("numeric", (name,)) if guessed else None, guessed)
+        if reason == IDENTIFIER:
+            are_numbers = kind_of_cells(spread_cells(source.sample_table()[name])) == "number"
+            yield LeftOut(name, reason, Remedy("numeric" if are_numbers else "categorical", (name,)), notable=True)
+        else:
+            yield LeftOut(name, reason)
     for column in schema.features:
         if column.source != column.name or column.tells:
             continue

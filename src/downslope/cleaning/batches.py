@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 
 from downslope.arrays import Hashes, Integers, as_text
 from downslope.cleaning.bundles import runs_of_files
-from downslope.cleaning.columns import MEASURED, Number, Values, read_columns, take, tally_values
-from downslope.cleaning.counts import DRAW, DROPPED, FILE, LINE, RowCounts, below
-from downslope.cleaning.hashes import Seen, column_hashes, copy_hashes, row_hashes
+from downslope.cleaning.columns import MEASURED, Number, Values, take
+from downslope.cleaning.counts import DRAW, DROPPED, FILE, LINE, RowCounts
+from downslope.cleaning.hashes import Seen, column_hashes, copy_hashes, draws_of, row_hashes
 from downslope.cleaning.profile import Profile
+from downslope.cleaning.reading import read_columns, tally_values
 from downslope.cleaning.rows import DUPLICATE, EMPTY, FILTERED, RAGGED, unusable_rows
 from downslope.cleaning.schema import Schema
 from downslope.cleaning.totals import FileEnds, summary_rows
@@ -63,7 +64,7 @@ class Cleaning:
         facts = [
             [column.model_dump(exclude=MEASURED) for column in schema.read.values()],
             [column and column.name for column in (schema.weights, schema.group)],
-            [schema.totals, sorted(schema.ignored), self.keep_totals, self.drop_duplicates],
+            [schema.totals, sorted(schema.ignored), schema.repetitive, self.keep_totals, self.drop_duplicates],
             [astuple(condition) for condition in self.where],
             [column.name for column in schema.telling] if hashes or self.drop_duplicates else None,
         ]
@@ -112,7 +113,7 @@ def cleaned_batches(
     profiles = counts.profiles if counts else defaultdict(Profile)
     ends = counts.ends if counts else FileEnds()
     for batch in partition.batches(cleaning.request):
-        values = read_columns(batch.table, columns, profiles)
+        values = read_columns(batch.table, columns, profiles, np.broadcast_to(partition.file, len(batch.table)))
         totals = None if cleaning.keep_totals else summary_rows(batch, schema, values, opens, ends)
         opens = opens and not len(batch.table)
         dropped = unusable_rows(batch, schema, values, cleaning.where, totals)
@@ -165,15 +166,19 @@ def _listing(lines: Integers, reason: str, rows: pa.Array) -> pa.Table:
 
 
 def _draw(cleaned: CleanedBatch, place: int, schema: Schema, counts: RowCounts) -> None:
-    """Each row gets a uniform draw, and is in the sample while that is below the rate."""
-    batch = cleaned.batch
-    random = np.random.default_rng([place, batch.last_line, int(cleaned.hashes[0])])
-    chosen = random.choice(cleaned.rows, random.binomial(cleaned.rows, counts.rate), replace=False)
-    places = cleaned.kept[np.sort(chosen)]
+    """Each row gets a uniform draw, and is in the sample while that is below the rate.
+
+    The draw follows from the row's content, so that the same rows are drawn from run to run.
+    """
+    batch, draws = cleaned.batch, draws_of(cleaned.hashes)
+    chosen = np.flatnonzero(draws < counts.rate)
+    copies = copy_hashes(cleaned.hashes[chosen], batch.table, cleaned.kept[chosen], schema)
+    counts.repeats.append(np.column_stack([cleaned.hashes[chosen], copies]))
+    if schema.repetitive:
+        draws = np.random.default_rng([place, batch.last_line, int(cleaned.hashes.sum())]).random(cleaned.rows)
+        chosen = np.flatnonzero(draws < counts.rate)
+    places = cleaned.kept[chosen]
     table = batch.table if len(places) == len(batch.table) else batch.table.take(places)
-    added = [np.zeros(len(places), np.int64), batch.lines[places], random.uniform(0, counts.rate, len(places))]
+    added = [np.zeros(len(places), np.int64), batch.lines[places], draws[chosen]]
     counts.drawn.append(pa.table([*table.columns, *added], names=[*table.column_names, FILE, LINE, DRAW]))
-    near = np.flatnonzero(below(cleaned.hashes, counts.rate))
-    copies = copy_hashes(cleaned.hashes[near], batch.table, cleaned.kept[near], schema)
-    counts.repeats.append(np.column_stack([cleaned.hashes[near], copies]))
     counts.bound()

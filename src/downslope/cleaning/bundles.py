@@ -4,7 +4,6 @@ Totals and second tables are found from a file's two ends, so a file that may ho
 """
 
 import itertools
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from downslope.arrays import Floats, Integers, Mask, as_mask, distinct, is_number
-from downslope.cleaning.columns import Number, numbers, read_columns
+from downslope.cleaning.columns import Number, numbers
 from downslope.cleaning.counts import FILE, LINE, RowCounts
-from downslope.cleaning.profile import Profile
+from downslope.cleaning.reading import read_columns, read_numbers_of
 from downslope.cleaning.schema import Schema
 from downslope.cleaning.totals import SUMMARY_LABELS, agrees
 from downslope.sources.bundles import Bundle
@@ -83,7 +82,8 @@ def runs_of_files(bundle: Bundle, request: Request, schema: Schema) -> Iterator[
         if layout is None or len(files) == 1:
             yield from (_run([file], names) for file in files)
             continue
-        apart = _may_hold_more_than_rows([file.batches[0].table for file in files], schema)
+        tables = [file.batches[0].table for file in files]
+        apart = _may_hold_more_than_rows(tables, schema) | _may_order_dates_otherwise(tables, schema)
         for alone, places in itertools.groupby(range(len(files)), apart.__getitem__):
             run = [files[place] for place in places]
             yield from (_run([file], names) for file in run) if alone else [_run(run, names)]
@@ -113,7 +113,7 @@ def _may_hold_more_than_rows(tables: list[pa.Table], schema: Schema) -> Mask:
     table, sizes = stacked(tables, tables[0].column_names), np.array(list(map(len, tables)))
     starts = np.cumsum(sizes) - sizes
     measures = [column for column in schema.features if isinstance(column, Number) and not column.is_date]
-    values = read_columns(table, {column.name: column for column in (schema.target, *measures)}, defaultdict(Profile))
+    values = read_columns(table, {column.name: column for column in (schema.target, *measures)})
     target = numbers(values, schema.target.name)
     unmeasured = np.all([np.isnan(numbers(values, column.name)) for column in measures], axis=0) if measures else None
     odd = np.isnan(target)
@@ -122,6 +122,18 @@ def _may_hold_more_than_rows(tables: list[pa.Table], schema: Schema) -> Mask:
         odd &= unmeasured
     odd |= _has_a_summary_label(table) | _is_a_sum_of_its_neighbours(np.nan_to_num(target), starts, sizes)
     return np.logical_or.reduceat(odd, starts)
+
+
+def _may_order_dates_otherwise(tables: list[pa.Table], schema: Schema) -> Mask:
+    """For each file, whether it has a date that only the other order of day and month can read."""
+    sizes = np.array(list(map(len, tables)))
+    odd = np.zeros(sizes.sum(), bool)
+    for column in schema.read.values():
+        if isinstance(column, Number) and column.date_order not in (None, "unknown", "year-first"):
+            cells = stacked([table.select([column.name]) for table in tables], (column.name,))[column.name]
+            other = column.replace(date_order="day-first" if column.date_order == "month-first" else "month-first")
+            odd |= np.isnan(read_numbers_of(column, cells)) & ~np.isnan(read_numbers_of(other, cells))
+    return np.logical_or.reduceat(odd, np.cumsum(sizes) - sizes)
 
 
 def _has_a_summary_label(table: pa.Table) -> Mask:

@@ -11,9 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import Hashes, Mask, stack
+from downslope.arrays import Hashes, stack
+from downslope.cleaning.hashes import draws_of
 from downslope.cleaning.profile import Profile, Profiles
 from downslope.cleaning.rows import DUPLICATE, EMPTY, FILTERED
+from downslope.cleaning.schema import Schema
 from downslope.cleaning.totals import FileEnds
 from downslope.config import limits
 from downslope.sources.source import Source
@@ -46,7 +48,7 @@ class RowCounts:
     ends: FileEnds = field(default_factory=FileEnds)
     drawn: list[pa.Table] = field(default_factory=list)  # the sample so far
     listed: list[pa.Table] = field(default_factory=list)  # the dropped rows so far
-    # For the rows whose hash, as a share of 2^64, is below `rate`: pairs of that hash and the hash of all their cells.
+    # For the rows whose content draws below `rate`: pairs of their row hash and the hash of all their cells.
     repeats: list[Hashes] = field(default_factory=list)
 
     @property
@@ -73,6 +75,10 @@ class RowCounts:
     def complete(self) -> bool:
         """Whether the sample holds every used row."""
         return sum(map(len, self.drawn)) == self.used
+
+    def draws(self, schema: Schema) -> Hashes | None:
+        """Each sample row's draw. The sample is every row up to the highest, unless it was drawn by place (None)."""
+        return None if schema.repetitive else (self.sample[DRAW].to_numpy() * 2.0**64).astype(np.uint64)
 
     @property
     def dropped(self) -> pa.Table:
@@ -118,6 +124,9 @@ class RowCounts:
         """Settles what only the whole file can show."""
         self.totals += self.ends.proven()
         self.ends = FileEnds()
+        for profile in self.profiles.values():
+            if profile.forms and not profile.file_orders and (evidence := profile.date_evidence()):
+                profile.file_orders = {0: evidence}
         if self.header_lines is None:
             self.header_lines = self.lines
         self._thin()
@@ -125,6 +134,8 @@ class RowCounts:
     def add_file(self, other: "RowCounts", file: int) -> None:
         """Adds a closed file, given its place among the source's files."""
         other.set_column(FILE, lambda table: pc.add(table[FILE], file))
+        for profile in other.profiles.values():
+            profile.file_orders = {file + own: evidence for own, evidence in profile.file_orders.items()}
         self.header_lines = (self.header_lines or 0) + (other.header_lines or 0)
         self._add(other)
 
@@ -177,7 +188,7 @@ class RowCounts:
             self.rate = float(np.partition(draws, self.sample_rows)[self.sample_rows])
         self.drawn = [table if (draws < self.rate).all() else table.filter(draws < self.rate)]
         pairs = self._hash_pairs()
-        pairs = pairs[below(pairs[:, 0], self.rate)]
+        pairs = pairs[draws_of(pairs[:, 0]) < self.rate]
         # Only rows that repeat very often can overflow this; the estimate of duplicates is then a floor.
         self.repeats = [pairs[: 4 * self.sample_rows]]
 
@@ -209,8 +220,3 @@ class RowCounts:
         counts.listed = [pa.ipc.open_stream(parts["dropped"]).read_all()]
         counts.drawn = [pa.ipc.open_stream(parts["sample"]).read_all()] if "sample" in parts else []
         return counts
-
-
-def below(hashes: Hashes, rate: float) -> Mask:
-    """Which hashes, as shares of 2^64, are below `rate`. A row and its repeats are then chosen together."""
-    return hashes >> np.uint64(40) < np.uint64(rate * 2**24)

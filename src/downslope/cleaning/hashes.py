@@ -7,10 +7,11 @@ from downslope.arrays import Floats, Hashes, Integers, Mask, distinct, text_byte
 from downslope.cleaning.columns import Values, numbers
 from downslope.cleaning.schema import Schema
 from downslope.cleaning.values.levels import Labels
-from downslope.sources.header import is_unnamed, name_key
+from downslope.sources.names import is_unnamed, name_key
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, which spreads its multiples evenly
 _ODD_INVERSE = np.uint64(pow(int(_ODD), -1, 2**64))
+_ANOTHER_ODD = np.uint64(0xD1342543DE82EF95)
 _HALF = np.uint64(32)
 
 
@@ -39,6 +40,11 @@ def row_hashes(schema: Schema, values: Values) -> Hashes:
         hashes ^= np.right_shift(hashes, _HALF, out=spare)
         hashes *= _ODD
     return _stirred(hashes)
+
+
+def draws_of(hashes: Hashes) -> Floats:
+    """A uniform draw from 0 to 1 for each row hash, which has nothing to do with the row's fold."""
+    return ((hashes * _ANOTHER_ODD) >> _HALF).view(np.int64) * 2.0**-32
 
 
 def copy_hashes(hashes: Hashes, table: pa.Table, rows: Integers, schema: Schema) -> Hashes:

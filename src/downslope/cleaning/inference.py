@@ -1,22 +1,27 @@
 """The sample proposes a schema, and the scan confirms or corrects it. A wrong guess costs a pass, not the answer."""
 
 import itertools
-from collections import defaultdict
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from downslope.cleaning.batches import Cleaning, cleaned_batches
-from downslope.cleaning.columns import Number, Values, read_columns
-from downslope.cleaning.counts import RowCounts
-from downslope.cleaning.profile import Profile
-from downslope.cleaning.proposal import find_roles
+from downslope.cleaning.columns import Values
+from downslope.cleaning.counts import FILE, RowCounts
+from downslope.cleaning.hashes import row_hashes
+from downslope.cleaning.learning import context_of, learned
+from downslope.cleaning.proposal import carried_over, propose, reconsidered
+from downslope.cleaning.reading import read_columns
 from downslope.cleaning.refusals import check_usable
-from downslope.cleaning.revision import Planner
+from downslope.cleaning.roles import find_roles
 from downslope.cleaning.schema import Schema
 from downslope.config.settings import Settings
 from downslope.sources.source import Source
 
 MOST_PASSES = 8
 _PASSES_THAT_SET_KINDS = 2  # a column on the edge between two kinds must not swing for ever
+_MOST_COPIES = 3  # of the average row; with more, a sample that takes all copies of a row is a poor one
+_FEWEST_TWINS = 10
 
 
 @dataclass(frozen=True)
@@ -32,16 +37,19 @@ class SchemaProposal:
 
 def infer_schema(source: Source, settings: Settings, earlier: Schema | None = None) -> SchemaProposal:
     """Learns how to read each column from the sample. What `earlier`, the job's last schema, settled is kept."""
-    planner = Planner.of(source, settings, find_roles(source, settings), earlier)
-    schema = planner.with_kinds(earlier and _carried_over(earlier, source.whole), source.sample_table(), {})
-    for attempt in range(MOST_PASSES):
+    schema = propose(source, find_roles(source, settings))
+    if earlier:
+        schema = carried_over(schema, earlier, source.whole)
+    for _ in range(MOST_PASSES):
         cleaning = replace(Cleaning.of(source, settings, schema), rate=1.0)
         counts = _count_sample(source, cleaning)
-        schema = _corrected(planner, schema, counts, not source.whole, attempt)
+        schema = _learned(source, settings, schema, counts, partial=not source.whole)
         if Cleaning.of(source, settings, schema).key(hashes=False) == cleaning.key(hashes=False):
             break
     if source.whole:
         check_usable(source, settings, schema, counts)
+    elif _suggests_repetition(source, schema, counts):
+        schema = schema.replace(repetitive=True)
     return SchemaProposal(schema, counts)
 
 
@@ -50,13 +58,21 @@ def revise_schema(source: Source, settings: Settings, schema: Schema, counts: Ro
 
     If its `Cleaning` has the key of the one that was scanned, the scan stands.
     """
-    planner = Planner.of(source, settings, find_roles(source, settings), None)
-    return _corrected(planner, schema, counts, False, attempt)
+    revised = _learned(source, settings, schema, counts, partial=False)
+    if source.whole or not counts.used:
+        return revised
+    if not counts.complete and not schema.repetitive and _is_a_poor_sample(counts):
+        return revised.replace(repetitive=True)
+    if attempt >= _PASSES_THAT_SET_KINDS:
+        return revised
+    changed = reconsidered(source, find_roles(source, settings), schema, counts)
+    return revised.with_columns(changed, [part for part in revised.parts if part.source not in changed])
 
 
 def sample_values(schema: Schema, counts: RowCounts) -> Values:
     """The cleaned values of the counts' sample, which must hold a row."""
-    return read_columns(counts.sample, schema.columns, defaultdict(Profile))
+    table = counts.sample
+    return read_columns(table, schema.columns, files=table[FILE].to_numpy())
 
 
 def _count_sample(source: Source, cleaning: Cleaning) -> RowCounts:
@@ -74,16 +90,21 @@ def _count_sample(source: Source, cleaning: Cleaning) -> RowCounts:
     return total
 
 
-def _carried_over(schema: Schema, whole: bool) -> Schema:
-    """An earlier schema, less what was true only of the earlier rows."""
-    if not whole:
-        return schema
-    fresh = [column.replace(anchor=None) if isinstance(column, Number) else column for column in schema.features]
-    return schema.replace(features=tuple(fresh), totals=())
+def _learned(source: Source, settings: Settings, schema: Schema, counts: RowCounts, partial: bool) -> Schema:
+    context = context_of(source, settings, schema, counts.profiles, partial)
+    schema = learned(schema, counts.profiles, context, frozenset(source.names))
+    return schema.replace(totals=schema.totals + tuple(counts.totals))
 
 
-def _corrected(planner: Planner, schema: Schema, counts: RowCounts, partial: bool, attempt: int) -> Schema:
-    schema = planner.revised(schema, counts.profiles, partial).replace(totals=schema.totals + tuple(counts.totals))
-    if counts.used and attempt < _PASSES_THAT_SET_KINDS:
-        return planner.with_kinds(schema, counts.sample, counts.profiles)
-    return schema
+def _suggests_repetition(source: Source, schema: Schema, counts: RowCounts) -> bool:
+    """Among n of N rows that each have m copies, about n²(m - 1)/2N repeat an earlier one."""
+    if not counts.used:
+        return False
+    twins = counts.used - len(np.unique(row_hashes(schema, sample_values(schema, counts))))
+    expected = counts.used**2 * (_MOST_COPIES - 1) / (2 * max(source.rows, counts.used))
+    return twins >= max(_FEWEST_TWINS, min(expected, counts.used / 2))
+
+
+def _is_a_poor_sample(counts: RowCounts) -> bool:
+    too_small = sum(map(len, counts.drawn)) <= counts.rate * counts.used / 2
+    return too_small or counts.twins() > counts.used * (1 - 1 / _MOST_COPIES)

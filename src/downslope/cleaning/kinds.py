@@ -1,6 +1,5 @@
-"""Decides what a column holds: numbers, dates, levels or identifiers."""
+"""What a column holds, by its cells alone: numbers, dates or labels."""
 
-import re
 from typing import Literal
 
 import numpy as np
@@ -8,137 +7,138 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from downslope.arrays import Floats, as_floats, as_mask, as_text, flat, is_moment, is_number, text_bytes
-from downslope.cleaning.columns import Number
-from downslope.cleaning.conventions import form_unit
 from downslope.cleaning.profile import Profile
-from downslope.cleaning.values.dates import look_dated
-from downslope.cleaning.values.number_grammar import GAP
-from downslope.cleaning.values.units import LETTER_MULTIPLIERS, is_known, unit_in_name
-from downslope.sources.header import is_unnamed
+from downslope.cleaning.values.dates import DateStyle, read_dates
+from downslope.cleaning.values.forms import Form
+from downslope.cleaning.values.missing import are_missing
+from downslope.cleaning.values.number_text import read_numbers
+from downslope.cleaning.values.units import LETTER_MULTIPLIERS, is_known, unit_key
 
-Kind = Literal["number", "date", "category", "identifier"]
-LOOKED_AT = 2_000
+Kind = Literal["number", "date", "category"]
 
-_POSTAL = re.compile(
-    r"(?:.* )?(?:zip|zip ?(?:code|cd)|postal|post(?:al)? ?(?:code|cd)|pin ?code|"
-    r"plz|postleitzahl|code postal|cep|fips)5?"
-)
-_IDENTIFIER = re.compile(r"(?:.* )?(?:id|uuid|guid|pid|vin|sku)|id .*")
-_COUNTER = re.compile(
-    r"#|no|nr|num|number|index|idx|key|order|obs|instant|row|row ?names?|serial|s ?no|s n|"
-    r".+ (?:no|nr|num|number|#)|(?:row|sr|sl|emp|order|ref)(?:no|nr|num)|"
-    r"(?!.*(?:paid|bid|acid|lipid|fluid|grid|solid)$).{3,}id"
-)
-_DATED = re.compile(r"date|day|time|sold|datum|fecha")
+_LOOKED_AT = 2_000
+_GLANCED_AT = 64  # cells; with no number or date among so many, a column is labels
+_PROSE_BYTES = 80
+_FEW_LABELS = 12  # so few distinct cells lose nothing as levels
+_DATE_SHARE, _WRITTEN_DATE_SHARE = 0.6, 0.05  # of the cells: dates, and dates that are not just digits
+_FEWEST_COMPACT_DATES = 10  # fewer numbers such as 20240131 may all be dates by chance
+_CODE = r"^(?:(?P<before>[A-Z]{1,3})-?\d{1,3}|\d{1,3}(?P<after>[A-Z]{1,4}))$"
+_MOST_ODD_SUFFIXES = 3
 
 
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
-
-
-def spread_cells(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """A bounded choice of the cells that hold something."""
+def spread_cells(cells: pa.Array | pa.ChunkedArray, most: int = _LOOKED_AT) -> pa.Array:
+    """A bounded choice of the cells that hold something, in their order."""
     cells = flat(cells).drop_null()
-    if not (is_number(cells.type) or is_moment(cells.type)):
+    if not (is_number(cells.type) or is_moment(cells.type) or pa.types.is_duration(cells.type)):
         cells = as_text(cells)
-        cells = cells.filter(pc.binary_length(cells).cast(pa.bool_()))
-    return cells.take(np.linspace(0, len(cells) - 1, LOOKED_AT).astype(int)) if len(cells) > LOOKED_AT else cells
-
-
-def decide_kind(name: str, cells: pa.Array, headed: bool, asked: bool) -> Kind:
-    """`asked` says that the user named the column as a feature, so it is no identifier."""
-    if is_moment(cells.type):
-        return "date"
-    if not len(cells):
-        return "number"
-    words = _words(name)
-    if _POSTAL.fullmatch(words):
-        return "category"
-    kind = _numeric_kind(words, as_floats(cells)) if is_number(cells.type) else _text_kind(name, words, cells)
-    named = _IDENTIFIER.fullmatch(words)
-    if asked or kind == "date" or not (named or _COUNTER.fullmatch(words) or (headed and is_unnamed(name))):
-        return kind
-    if kind == "number":
-        values = Number(name=name, source=name).read(cells, Profile())
-        values = values[~np.isnan(values)]
-        if (values % 1).any():
-            return kind
-        # Exports that were joined end to end repeat their row numbers.
-        if np.count_nonzero(np.diff(values) == 1) >= 0.8 * len(values):
-            return "identifier"
-    if len(cells.unique()) >= 0.9 * len(cells):
-        return "identifier"
-    return "category" if named else kind
-
-
-def _numeric_kind(words: str, values: Floats) -> Kind:
-    """20240131 is a date if every value could be one, and the name or their variety says that it is no chance."""
-    if not 19e6 < values[0] < 21e6:
-        return "number"
-    month, day = values // 100 % 100, values % 100
-    compact = (
-        (values > 19e6) & (values < 21e6) & (values % 1 == 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
-    )
-    return "date" if compact.all() and (_DATED.search(words) or len(np.unique(values)) >= 10) else "number"
-
-
-def _text_kind(name: str, words: str, cells: pa.Array) -> Kind:
-    values = plain_numbers(cells)
-    if (
-        values is not None and (np.abs(values) > 13).any() and (values > np.floor(values)).any()
-    ):  # neither codes nor 07.2021
-        return "number"
-    cells = pc.utf8_trim_whitespace(cells)
-    cells = cells.filter(pc.invert(pc.match_substring_regex(cells, f"^(?:{GAP}|na|none)$", ignore_case=True)))
-    if not len(cells):
-        return "number"
-    digits = as_mask(pc.ascii_is_decimal(cells))
-    if digits.mean() >= 0.9 and _zero_led(cells.filter(digits)) and not unit_in_name(name):
-        return "category"
-    values = plain_numbers(cells)
-    # 07.2021 would parse as a number.
-    if (values is None or pc.all(pc.equal(pc.binary_length(cells), 7)).as_py()) and (
-        look_dated(cells) & ~digits
-    ).mean() >= 0.6:
-        return "date"
-    return _numeric_kind(words, values) if values is not None else "number" if _mostly_numbers(cells) else "category"
-
-
-def _zero_led(digits: pa.Array) -> bool:
-    """Codes have one width. A lone "000" among counts is just a number."""
-    lengths = pc.binary_length(digits).to_numpy()
-    led = as_mask(pc.starts_with(digits, "0")) & (lengths > 1)
-    return bool(led.any() and np.isin(lengths, lengths[led]).mean() >= 0.8)
-
-
-def _mostly_numbers(cells: pa.Array) -> bool:
-    profile = Profile()
-    Number(name="", source="").read(cells, profile)
-    junk, variety = profile.forms["unreadable"], len(cells.unique()) - len(profile.texts)
-    suffixes = [(form_unit(form)[1], count) for form, count in profile.forms.items() if form.startswith("unit:")]
-    strange = sorted(
-        count for suffix, count in suffixes if suffix and not is_known(suffix) and suffix not in LETTER_MULTIPLIERS
-    )
-    share = 1 - (junk + sum(strange[:-3])) / len(cells)
-    # A few distinct cells with odd suffixes are labels: 1Story, 2Story, 1.5Fin, SFoyer; or 2, 4, 5more.
-    if (
-        strange
-        and variety <= 12
-        and (len(strange) > 1 or junk > 0.02 * len(cells) or 2 * sum(strange) < len(cells) > 20 * variety)
-    ):
-        return False
-    return (
-        share >= 0.9
-        or (share >= 0.5 and variety > 2 * len(profile.texts))
-        or (share >= 0.2 and variety > 10 * len(profile.texts) + 10)
-    )
+        cells = cells.filter(np.diff(text_bytes(cells)[1]) > 0)
+    return cells.take(np.linspace(0, len(cells) - 1, most).astype(int)) if len(cells) > most else cells
 
 
 def plain_numbers(cells: pa.Array) -> Floats | None:
-    """The text cells' values, if every one parses as it stands."""
-    if text_bytes(cells)[0].max(initial=0) > ord("e"):
+    """The cells' values, if every one is a number or parses as it stands."""
+    if not is_number(cells.type) and (cells.type != pa.string() or text_bytes(cells)[0].max(initial=0) > ord("e")):
         return None
     try:
         return as_floats(cells)
     except pa.ArrowInvalid:
         return None
+
+
+def filled(cells: pa.Array) -> pa.Array:
+    """The cells that do not stand for a gap, trimmed."""
+    if cells.type != pa.string():
+        return cells
+    cells = pc.utf8_trim_whitespace(cells)
+    return cells.filter(~are_missing(cells))
+
+
+def is_prose(cells: pa.Array) -> bool:
+    """Whether most cells are too long for a number or a date."""
+    return cells.type == pa.string() and 2 * int((np.diff(text_bytes(cells)[1]) > _PROSE_BYTES).sum()) > len(cells)
+
+
+def kind_of_cells(cells: pa.Array) -> Kind:
+    """The kind of a column, given its `spread_cells`. An empty one counts as numbers."""
+    if is_moment(cells.type):
+        return "date"
+    if is_prose(cells):
+        return "category"
+    if (values := plain_numbers(cells)) is None:
+        cells = filled(cells)
+        values = plain_numbers(cells)
+    if not len(cells) or pa.types.is_duration(cells.type):
+        return "number"
+    if values is not None:
+        return "date" if _are_compact_dates(values) or _are_dotted_months(cells, values) else "number"
+    glance = spread_cells(cells, _GLANCED_AT)
+    if _date_share(glance) and _date_share(cells) >= _DATE_SHARE:
+        return "date"
+    if np.isnan(read_numbers(glance, ".", Profile())[0]).all() or _are_codes(cells):
+        return "category"
+    return "number" if _mostly_numbers(cells) else "category"
+
+
+def _are_compact_dates(values: Floats) -> bool:
+    """20240131 is a date if every value could be one."""
+    if not 19e6 < values[0] < 21e6:
+        return False
+    month, day = values // 100 % 100, values % 100
+    possible = (values > 19e6) & (values < 21e6) & (values % 1 == 0)
+    possible &= (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    return bool(possible.all()) and (len(np.unique(values)) >= _FEWEST_COMPACT_DATES or len(values) > _GLANCED_AT)
+
+
+def _are_dotted_months(cells: pa.Array, values: Floats) -> bool:
+    """07.2021 also parses as a number."""
+    if cells.type != pa.string() or not 1 < values[0] < 13:
+        return False
+    return bool(as_mask(pc.match_substring_regex(cells, r"^(?:0[1-9]|1[012])\.(?:19|20)\d\d$")).all())
+
+
+def _date_share(cells: pa.Array) -> float:
+    """A spreadsheet's serial numbers count only among dates that are written out."""
+    if not as_mask(pc.match_substring_regex(cells, r"\d\d")).any():
+        return 0.0
+    read = ~np.isnan(read_dates(cells, DateStyle(), Profile()))
+    if not read.all():
+        read |= ~np.isnan(read_dates(cells, DateStyle("month-first"), Profile()))
+        read |= ~np.isnan(read_dates(cells, DateStyle("year-first"), Profile()))
+    written = read & ~as_mask(pc.match_substring_regex(cells, r"^\d+(?:\.\d+)?$"))
+    return float(read.mean()) if written.mean() >= _WRITTEN_DATE_SHARE else 0.0
+
+
+def _are_codes(cells: pa.Array) -> bool:
+    """Capitals that are joined to a small whole number, and are no one unit: R1 and R2; 1K and 2LDK; 4B and 7C."""
+    found = pc.extract_regex(cells, _CODE).drop_null()
+    before, after = (set(part.unique().to_pylist()) - {""} for part in found.flatten())
+    affixes = {unit_key(affix) for affix in after}
+    strange = {affix for affix in affixes if not is_known(affix) and affix != "k"}
+    if len(strange - LETTER_MULTIPLIERS.keys()) >= _MOST_ODD_SUFFIXES and 10 * len(found) >= len(cells):
+        return True
+    if len(found) < 0.9 * len(cells):
+        return False
+    if len(cells.unique()) <= _FEW_LABELS:
+        return bool(strange) or any(len(affix) < 3 for affix in before)
+    return len(affixes) > 1 and bool(strange - LETTER_MULTIPLIERS.keys())
+
+
+def _mostly_numbers(cells: pa.Array) -> bool:
+    """The more varied the numbers are, and the fewer the words among them, the more words are put up with."""
+    profile = Profile()
+    read_numbers(cells, ".", profile)
+    junk, words = profile[Form.UNREADABLE].cells, len(profile.texts)
+    variety = len(cells.unique()) - words
+    odd = sorted(
+        tally.cells
+        for unit, tally in profile.units.items()
+        if unit.suffix and not is_known(unit.suffix) and unit.suffix not in LETTER_MULTIPLIERS
+    )
+    if odd and variety <= _FEW_LABELS:  # as in 1Story, 2Story and 1.5Fin; or 2, 4 and 5more
+        is_one_unit = len(odd) == 1 and junk <= 0.02 * len(cells)
+        is_one_more_label = 2 * sum(odd) < len(cells) and len(cells) > 20 * variety
+        if not is_one_unit or is_one_more_label:
+            return False
+    is_flagged = 2 * sum(odd) <= len(cells) and all(len(unit.suffix) <= 2 for unit in profile.units)
+    share = 1 - (junk + (0 if is_flagged else sum(odd[:-_MOST_ODD_SUFFIXES]))) / len(cells)
+    return share >= 0.9 or (share >= 0.5 and variety > 2 * words) or (share >= 0.2 and variety > 10 * words + 10)

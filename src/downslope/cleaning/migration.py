@@ -11,7 +11,13 @@ def schema_from_format_1(plan: dict[str, Any]) -> Schema:
     The keys of a small pool become levels, each of which is to get the θ that "(other)" had.
     """
     columns = {role: _column(plan[role]) for role in ("target", "weights", "group") if plan.get(role)}
-    return Schema.model_validate(plan | columns | {"features": list(map(_column, plan.get("features", ())))})
+    schema = Schema.model_validate(plan | columns | {"features": list(map(_column, plan.get("features", ())))})
+    split = {
+        column.name: column.replace(apart=units)
+        for column in schema.features
+        if (units := tuple(part.unit for part in schema.parts if part.source == column.name and part.part == "unit"))
+    }
+    return schema.with_columns(split, schema.parts)
 
 
 def _column(column: dict[str, Any]) -> dict[str, Any]:

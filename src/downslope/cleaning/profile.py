@@ -1,101 +1,203 @@
 """What has been seen in a column. Profiles add up, so the scan counts over all rows what the sample only suggests."""
 
 import math
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from downslope.arrays import Floats, Integers
+from downslope.cleaning.values.forms import Form
+from downslope.cleaning.values.units import Unit
 
-TEXTS = 40_000  # distinct texts counted per column; beyond that, the rarest are forgotten
-ENDS = 4
+ENDS = 4  # so many of a column's lowest and highest values are kept
+_LONGEST_EXAMPLE = 60
+# Past either of these, a column's rarest texts are forgotten. That is five times the levels that a column may keep.
+_MOST_TEXTS, _MOST_TEXT_BYTES = 100_000, 16 * 2**20
+
+
+@dataclass
+class Tally:
+    """The cells that are written in one way, and the sizes of those that hold a number other than zero."""
+
+    cells: int = 0
+    example: str = ""
+    sized: int = 0
+    log_total: float = 0.0  # in powers of ten
+    smallest: float = math.inf
+    largest: float = 0.0
+
+    @classmethod
+    def of(cls, values: Floats, example: str) -> "Tally":
+        """The tally of cells with these values."""
+        sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+        smallest, largest = float(sizes.min(initial=math.inf)), float(sizes.max(initial=0))
+        return cls(len(values), example, len(sizes), float(np.log10(sizes).sum()), smallest, largest)
+
+    @property
+    def typical(self) -> float:
+        """The power of ten of the geometric mean."""
+        return self.log_total / self.sized if self.sized else math.nan
+
+    def scaled(self, factor: float) -> "Tally":
+        """The tally of the same cells, multiplied."""
+        size = abs(factor)
+        log_total = self.log_total + self.sized * math.log10(size)
+        return Tally(self.cells, self.example, self.sized, log_total, self.smallest * size, self.largest * size)
+
+    def add(self, other: "Tally") -> None:
+        """Takes in later cells."""
+        self.cells += other.cells
+        self.example = self.example or other.example[:_LONGEST_EXAMPLE]
+        self.sized += other.sized
+        self.log_total += other.log_total
+        self.smallest, self.largest = min(self.smallest, other.smallest), max(self.largest, other.largest)
+
+
+class TextCounts:
+    """How many rows hold each text: exactly, until there are so many texts that the rarest are forgotten."""
+
+    def __init__(self) -> None:
+        self._texts: list[pa.Array] = []
+        self._counts: list[Integers] = []
+        self._size = self._bytes = 0
+
+    def count(self, texts: pa.Array, counts: Integers) -> None:
+        """Adds so many rows of each text."""
+        if not counts.all():
+            texts, counts = texts.filter(counts > 0), counts[counts > 0]
+        self._texts.append(texts)
+        self._counts.append(counts)
+        self._size += len(texts)
+        self._bytes += texts.nbytes
+        if self._size > 2 * _MOST_TEXTS or self._bytes > 2 * _MOST_TEXT_BYTES or len(self._texts) > 256:
+            self._merge()
+
+    def add(self, other: "TextCounts") -> None:
+        """Takes in another's counts."""
+        for texts, counts in zip(other._texts, other._counts, strict=True):
+            self.count(texts, counts)
+
+    def arrays(self) -> tuple[pa.Array, Integers]:
+        """The distinct texts, and the rows of each."""
+        if not self._texts:
+            return pa.array([], pa.string()), np.empty(0, np.int64)
+        if len(self._texts) > 1:
+            self._merge()
+        return self._texts[0], self._counts[0]
+
+    def commonest(self, most: int) -> dict[str, int]:
+        """The commonest texts, in that order, with their rows."""
+        texts, counts = self.arrays()
+        places = np.argsort(-counts, kind="stable")[:most]
+        return dict(zip(texts.take(places).to_pylist(), counts[places].tolist(), strict=True))
+
+    def __len__(self) -> int:
+        return len(self.arrays()[0])
+
+    def _merge(self) -> None:
+        encoded = pa.concat_arrays(self._texts).dictionary_encode()
+        texts = encoded.dictionary
+        counts = np.bincount(encoded.indices.to_numpy(), np.concatenate(self._counts), len(texts)).astype(np.int64)
+        room = min(_MOST_TEXTS, len(texts) * _MOST_TEXT_BYTES // max(texts.nbytes, 1))
+        if len(texts) > room:
+            kept = np.sort(np.argsort(-counts, kind="stable")[:room])
+            texts, counts = texts.take(kept), counts[kept]
+        self._texts, self._counts, self._size, self._bytes = [texts], [counts], len(texts), texts.nbytes
 
 
 @dataclass
 class Profile:
-    forms: Counter[str] = field(default_factory=Counter)  # ways of writing a cell, such as "range" or "unit:km"
-    examples: dict[str, str] = field(default_factory=dict)  # a cell for each form
-    texts: Counter[str] = field(default_factory=Counter)  # a category's cells; a number column's unreadable ones
-    ends: Counter[float] = field(default_factory=Counter)  # the lowest and highest values, gap codes included
-    rows: int = 0  # from here on: of the rows that are used, after cleaning
+    """How a column's cells are written, in all rows; and what they came to, in the rows that are used."""
+
+    forms: dict[Form, Tally] = field(default_factory=dict)
+    units: dict[Unit, Tally] = field(default_factory=dict)  # as written, before any rule has had its say
+    texts: TextCounts = field(default_factory=TextCounts)  # a category's used cells; a number's unreadable ones
+    ends: dict[float, int] = field(default_factory=dict)  # the extremes; those that could be sentinels are counted
+    sentinels: dict[float, int] = field(default_factory=dict)  # cells that were made gaps
+    # Of dates such as 21-07-04 and 4 Jul 21, in which the year has two digits: the values of each outer part.
+    first_parts: set[int] = field(default_factory=set)
+    last_parts: set[int] = field(default_factory=set)
+    utc_offsets: set[int] = field(default_factory=set)  # in minutes
+    file_orders: dict[int, str] = field(default_factory=dict)  # by file: what its dates prove; see `date_evidence`
+    rows: int = 0
     gaps: int = 0
     total: float = 0.0
     low: float = math.inf
     high: float = -math.inf
 
-    def note(self, form: str, count: int, example: str = "") -> None:
-        if count:
-            self.forms[form] += int(count)
-            self.examples.setdefault(form, example[:60])
+    def __getitem__(self, form: Form) -> Tally:
+        return self.forms.get(form) or Tally()
 
-    def count_texts(self, texts: pa.Array, counts: Integers) -> None:
-        # In a block full of distinct texts, those seen once cannot become levels, and would cost a step each.
-        seen = np.flatnonzero(counts > (np.count_nonzero(counts) > TEXTS // 4))
-        self.texts.update(dict(zip(texts.take(seen).to_pylist(), counts[seen].tolist(), strict=True)))
-        self._trim()
+    def note(self, form: Form, cells: int, example: str = "") -> None:
+        """Counts cells of one form."""
+        if cells:
+            self.forms.setdefault(form, Tally()).add(Tally(int(cells), example))
 
-    def count_ends(self, values: Floats, low: float, high: float) -> None:
-        """Records each extreme, and looks behind it for the next while it could be a gap code."""
-        for sign, end in ((1.0, low), (-1.0, high)):
-            for _ in range(ENDS):
-                if not looks_like_code(end):
-                    self.ends.setdefault(end, 0)
-                    break
-                self.ends[end] += int(np.count_nonzero(values == end))
-                behind = values[values > end] if sign > 0 else values[values < end]
-                if not len(behind):
-                    return
-                end = float(behind.min() if sign > 0 else behind.max())
-        self._trim()
+    def date_evidence(self) -> str:
+        """The order of day and month that the cells prove; or "mixed", "unproven", or "" if none is in doubt."""
+        day_first, month_first = self[Form.DAY_FIRST].cells, self[Form.MONTH_FIRST].cells
+        if day_first or month_first:
+            if 20 * min(day_first, month_first) >= max(day_first, month_first):  # too many for slips
+                return "mixed"
+            return "day-first" if day_first > month_first else "month-first"
+        return "unproven" if self[Form.EITHER_ORDER].cells else ""
+
+    def add_writing(self, other: "Profile") -> None:
+        """Takes in only how later cells write their figures and dates."""
+        for form, tally in other.forms.items():
+            self.forms.setdefault(form, Tally()).add(tally)
+        self.first_parts |= other.first_parts
+        self.last_parts |= other.last_parts
 
     def add(self, other: "Profile") -> None:
-        self.forms.update(other.forms)
-        self.examples = other.examples | self.examples
-        self.texts.update(other.texts)
-        self.ends.update(other.ends)
+        """Takes in the profile of later rows."""
+        self.add_writing(other)
+        for unit, tally in other.units.items():
+            self.units.setdefault(unit, Tally()).add(tally)
+        for mine, theirs in ((self.ends, other.ends), (self.sentinels, other.sentinels)):
+            for value, cells in theirs.items():
+                mine[value] = mine.get(value, 0) + cells
+        self.trim_ends()
+        self.texts.add(other.texts)
+        self.utc_offsets |= other.utc_offsets
+        self.file_orders |= other.file_orders
         self.rows += other.rows
         self.gaps += other.gaps
         self.total += other.total
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
-        self._trim(exact=True)
 
-    def to_plain(self) -> dict[str, Any]:
-        return vars(self) | {"ends": list(self.ends.items())}
-
-    @classmethod
-    def from_plain(cls, fields: dict[str, Any]) -> "Profile":
-        fields |= {key: Counter(dict(fields[key])) for key in ("forms", "texts", "ends")}
-        return cls(**fields)
-
-    def _trim(self, exact: bool = False) -> None:
-        if len(self.texts) > 2 * TEXTS:
-            self.texts = Counter(dict(self.texts.most_common(TEXTS)))
-        if len(self.ends) > (2 if exact else 20) * ENDS:
+    def trim_ends(self) -> None:
+        """Forgets the values that are no longer among the extremes."""
+        if len(self.ends) > 2 * ENDS:
             for value in sorted(self.ends)[ENDS:-ENDS]:
                 del self.ends[value]
 
+    def to_plain(self) -> dict[str, Any]:
+        """The profile in the types of JSON."""
+        texts, counts = self.texts.arrays()
+        return {
+            "forms": [[form.value, astuple(tally)] for form, tally in self.forms.items()],
+            "units": [[unit, astuple(tally)] for unit, tally in self.units.items()],
+            "texts": [texts.to_pylist(), counts.tolist()],
+            "mappings": {name: list(getattr(self, name).items()) for name in ("ends", "sentinels", "file_orders")},
+            "sets": {name: sorted(getattr(self, name)) for name in ("first_parts", "last_parts", "utc_offsets")},
+            "scalars": {name: getattr(self, name) for name in ("rows", "gaps", "total", "low", "high")},
+        }
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "Profile":
+        """The inverse of `to_plain`."""
+        fields = plain["scalars"] | {name: dict(pairs) for name, pairs in plain["mappings"].items()}
+        profile = cls(**fields | {name: set(members) for name, members in plain["sets"].items()})
+        profile.forms = {Form(form): Tally(*tally) for form, tally in plain["forms"]}
+        profile.units = {Unit(*unit): Tally(*tally) for unit, tally in plain["units"]}
+        texts, counts = plain["texts"]
+        if texts:
+            profile.texts.count(pa.array(texts, pa.string()), np.array(counts, np.int64))
+        return profile
+
 
 Profiles = defaultdict[str, Profile]
-
-
-def looks_like_code(value: float) -> bool:
-    """Numbers that people use for "not measured": -1, -200, -777, -998, 99, 999.9 and their like."""
-    if not (1 <= -value < 1e10 or 98 <= value < 1e10):
-        return False
-    if abs(10 * value - round(10 * value)) > 1e-6 and abs(value) % 1 < 0.98 and value != -999.25:
-        return False
-    digits = f"{abs(value):.12g}".replace(".", "")
-    nines = len(digits) > 1 and set(digits[:-1]) == {"9"} and digits[-1] in "789"
-    if value > 0:
-        return nines
-    round_hundreds = value % 100 == 0 and len(digits.rstrip("0")) == 1
-    return (
-        nines
-        or round_hundreds
-        or value == -32768
-        or value == -999.25
-        or (value.is_integer() and len(set(digits)) == 1 and digits[0] in "1789")
-    )

@@ -4,8 +4,20 @@ import pyarrow.compute as pc
 
 from downslope.cleaning.columns import Number
 from downslope.cleaning.counts import FILE, LINE, RowCounts
-from downslope.cleaning.rows import BAD_TARGET, CODED_TARGET, DUPLICATE, EMPTY, FILTERED, OTHER_HEADER, RAGGED
+from downslope.cleaning.profile import Profile
+from downslope.cleaning.rows import (
+    BAD_TARGET,
+    CODED_TARGET,
+    DUPLICATE,
+    EMPTY,
+    FILTERED,
+    OTHER_HEADER,
+    OTHER_UNIT,
+    RAGGED,
+)
+from downslope.cleaning.rules.dates import year_may_be_first
 from downslope.cleaning.schema import Schema
+from downslope.cleaning.values.forms import Form
 from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.sources.source import Source
@@ -13,12 +25,14 @@ from downslope.sources.source import Source
 _REMEDIES = {
     RAGGED: "Quote cells that hold the separator, or check --separator and --header-line.",
     BAD_TARGET: "Check --target and --decimal.",
+    OTHER_UNIT: "Convert them to one unit in the source.",
     CODED_TARGET: "If the code is a real value, give --keep-codes.",
 }
 
 
-def check_usable(source: Source, settings: Settings, plan: Schema, counts: RowCounts) -> None:
-    name, label = plan.target.name, source.label
+def check_usable(source: Source, settings: Settings, schema: Schema, counts: RowCounts) -> None:
+    """Raises InputError unless enough rows are left, and they hold something to predict."""
+    name, label = schema.target.name, source.label
     lost = counts.lost
     profile = counts.profiles[name]
     if counts.reasons[OTHER_HEADER]:
@@ -30,8 +44,8 @@ def check_usable(source: Source, settings: Settings, plan: Schema, counts: RowCo
         raise InputError(f"No usable row of {label} meets {' and '.join(settings.where)}. Check --where.")
     if not counts.used and not lost:
         raise InputError(f"{label} has a header but no rows under it. Export it again with its data.")
-    if profile.forms["unreadable"] > max(counts.used, 0.8 * lost):
-        examples = ", ".join(f'"{text[:30]}"' for text, _ in profile.texts.most_common(3))
+    if profile[Form.UNREADABLE].cells > max(counts.used, 0.8 * lost):
+        examples = ", ".join(f'"{text[:30]}"' for text in profile.texts.commonest(3))
         if not counts.used or lost > settings.max_dropped * (lost + counts.used):
             raise InputError(
                 f'{label}: the target "{name}" is not numeric in most rows: it holds {examples}. '
@@ -41,27 +55,26 @@ def check_usable(source: Source, settings: Settings, plan: Schema, counts: RowCo
         raise InputError(_most_rows_lost(source, name, counts, lost))
     if counts.used < 2:
         raise InputError(f"{label} has only one usable row, and a line needs at least two rows.")
-    if not plan.target.varies:
+    if not schema.target.varies:
         raise InputError(
-            f'{label}: the target "{name}" is {plan.target.low:g} in every row, so there is nothing to predict.'
+            f'{label}: the target "{name}" is {schema.target.low:g} in every row, so there is nothing to predict.'
         )
-    for column in plan.columns.values():
-        needed = column is plan.group or settings.features or not plan.telling
+    for column in schema.columns.values():
+        needed = column is schema.group or settings.features or not schema.telling
         if isinstance(column, Number) and column.date_order == "ambiguous" and needed:
             raise InputError(
-                ambiguous_date(column.name, counts) + " Give --date-order day-first, month-first or year-first."
+                ambiguous_date(column.name, counts.profiles[column.name])
+                + " Give --date-order day-first, month-first or year-first."
             )
 
 
-def ambiguous_date(name: str, counts: RowCounts) -> str:
-    examples = counts.profiles[name].examples
-    if "year-first" in examples:
-        return f'The year may come first or last in "{name}", as in {examples["year-first"]}.'
-    if "day-first" in examples and "month-first" in examples:
-        return (
-            f'"{name}" mixes two orders of day and month, as in {examples["day-first"]} and {examples["month-first"]}.'
-        )
-    return f'Day and month cannot be told apart in "{name}", as in {examples["either"]}.'
+def ambiguous_date(name: str, profile: Profile) -> str:
+    """Why the order of a column's dates cannot be told. It quotes no cell, as the column is left out."""
+    if year_may_be_first(profile):
+        return f'The year may come first or last in "{name}", as in 21-07-04.'
+    if profile[Form.DAY_FIRST].cells and profile[Form.MONTH_FIRST].cells:
+        return f'"{name}" mixes two orders of day and month, as in 25/12/2024 and 12/25/2024.'
+    return f'Day and month cannot be told apart in "{name}", as in 01/02/2024.'
 
 
 def _first_dropped(source: Source, counts: RowCounts, reason: str) -> str:
@@ -74,9 +87,8 @@ def _first_dropped(source: Source, counts: RowCounts, reason: str) -> str:
 
 
 def _most_rows_lost(source: Source, target: str, counts: RowCounts, lost: int) -> str:
-    reason = max(
-        counts.reasons.keys() - {DUPLICATE, EMPTY, FILTERED}, key=lambda reason: (counts.reasons[reason], reason)
-    )
+    faults = counts.reasons.keys() - {DUPLICATE, EMPTY, FILTERED}
+    reason = max(faults, key=lambda reason: (counts.reasons[reason], reason))
     return (
         f'{source.label}: {lost:,} of {lost + counts.used:,} rows would be dropped from a fit of "{target}". '
         f"The main reason: {reason}, as on {_first_dropped(source, counts, reason)}. "

@@ -10,9 +10,11 @@ from downslope.arrays import Integers, Mask, as_mask, as_text, distinct
 from downslope.cleaning.columns import Number, Values, numbers
 from downslope.cleaning.other_tables import other_tables
 from downslope.cleaning.profile import Profile
+from downslope.cleaning.reading import read_cells
+from downslope.cleaning.rules.units import factor_of
 from downslope.cleaning.schema import Schema
 from downslope.cleaning.where import Condition
-from downslope.sources.header import name_key
+from downslope.sources.names import name_key
 from downslope.sources.partition import Batch
 
 EMPTY = "empty"
@@ -66,8 +68,17 @@ def _why_no_target(batch: Batch, schema: Schema, absent: Mask) -> dict[str, Mask
         if empty.any():
             empty &= _are_blank(as_text(cells.take(places)))
     header = np.array([name_key(text.lstrip("\ufeff")) == name_key(target.name) for text in texts.to_pylist()])
-    coded = np.isin(target.replace(codes=()).read(batch.table[target.name].take(places), Profile()), target.codes)
-    reasons = {EMPTY: empty, NO_TARGET: blank, REPEATED_HEADER: header[which], CODED_TARGET: coded}
+    cells = read_cells(target.replace(codes=()), batch.table[target.name].take(places), Profile())
+    coded, other_unit = np.isin(cells.values, target.codes), np.zeros(len(places), bool)
+    for group in cells.groups:
+        other_unit[group.rows] = factor_of(target, group.unit) is None
+    reasons = {
+        EMPTY: empty,
+        NO_TARGET: blank,
+        REPEATED_HEADER: header[which],
+        CODED_TARGET: coded,
+        OTHER_UNIT: other_unit,
+    }
     faults = {BAD_TARGET: absent}
     for reason, found in reasons.items():
         faults[reason] = np.zeros(len(absent), bool)

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from downslope.arrays import Mask, as_mask
 from downslope.cleaning.columns import Category, Number, Values
-from downslope.cleaning.profile import Profile
+from downslope.cleaning.reading import read_numbers_of
 from downslope.cleaning.values.dates import YEAR_SECONDS
 from downslope.cleaning.values.levels import Labels
 from downslope.errors import InputError
-from downslope.sources.header import name_key
+from downslope.sources.names import name_key
 from downslope.sources.source import Source
 
 _OPERATOR = re.compile("<=|>=|!=|<>|==|=|<|>")
@@ -99,13 +99,13 @@ class Condition:
 
 
 def _number(text: str, column: Number) -> tuple[float, float]:
-    value = float(column.replace(codes=()).read(pa.array([text]), Profile())[0])
+    value = float(read_numbers_of(column.replace(codes=()), pa.array([text]))[0])
     return value - _ROUNDING * abs(value), value + _ROUNDING * abs(value)
 
 
 def _period(text: str, column: Number) -> tuple[float, float]:
     def moment(cell: str) -> float:
-        return float(column.read(pa.array([cell]), Profile())[0])
+        return float(read_numbers_of(column, pa.array([cell]))[0])
 
     if found := re.fullmatch(r"([12]\d{3})(?:-(0[1-9]|1[012]))?", text):
         year, first, last = int(found[1]), int(found[2] or 1), int(found[2] or 12)

@@ -52,7 +52,7 @@ def _port(wanted: int | None) -> int:
 def _loads(settings: Settings) -> bool:
     """Whether the job's source can be read and has its columns. If not, says why."""
     from downslope import stages
-    from downslope.cleaning.proposal import find_roles
+    from downslope.cleaning.roles import find_roles
 
     try:
         with stages.unrecorded(settings) as job:

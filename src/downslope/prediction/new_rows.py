@@ -1,29 +1,15 @@
 """Predicts for a source, block by block: one row out for each row in."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from downslope.arrays import Integers, stack
-from downslope.cleaning.columns import Category, Number, read_columns
-from downslope.cleaning.conventions import (
-    date_order,
-    decimal_mark,
-    file_habits,
-    letter_multipliers,
-    main_unit,
-    units_seen,
-)
-from downslope.cleaning.profile import Profile
-from downslope.cleaning.proposal import first_look, has_semicolons, is_plain
-from downslope.cleaning.values.units import unit_in_name
+from downslope.cleaning.reader import frozen_reader
 from downslope.config.settings import Settings
-from downslope.errors import InputError, suggestion
 from downslope.prediction.equation import Equation
 from downslope.prediction.notes import row_notes
-from downslope.sources.header import name_key
 from downslope.sources.partition import Batch, Request
 from downslope.sources.source import Source
 
@@ -39,60 +25,12 @@ class Predictor:
 
     def __init__(self, equation: Equation, source: Source, settings: Settings) -> None:
         self.equation, self.source = equation, source
-        present = {name_key(name): name for name in source.names}
-        for name in needed_names(equation):
-            if name_key(name) not in present:
-                raise InputError(
-                    f'{source.label} has no column "{name}", which the model needs.{suggestion(name, source.names)} '
-                    "Add it; its cells may be blank."
-                )
-        self.spelling = {name: present[name_key(name)] for name in needed_names(equation)}
-        sample = self._inputs(source.sample_table())
-        self.columns: dict[str, Number | Category] = dict(equation.inputs)
-        numeric = {name: column for name, column in self.columns.items() if isinstance(column, Number)}
-        looks = first_look(
-            sample.select({c.source for c in numeric.values() if not c.date_order and c.part != "embedded"})
-        )
-        for name, column in numeric.items():
-            if column.date_order:
-                column.read(sample[name], looks.setdefault(name, Profile()))
-        habits = file_habits(looks.values(), has_semicolons(source))
-        for name, column in numeric.items():
-            look = looks.get(column.source, Profile())
-            if column.date_order:
-                self.columns[name] = column.replace(
-                    date_order=settings.date_order or self._order(column, look, date_order(look, habits))
-                )
-            elif column.part != "embedded":
-                mark = settings.decimal or decimal_mark(look, habits, column.decimal)[0]
-                plain = mark == "point" and is_plain(look, sample[column.source], False)
-                multipliers = letter_multipliers(look) | column.multipliers
-                multipliers |= {"%": 0.01} if not column.unit and -1 <= column.low <= column.high <= 1 else {}
-                if (stated := source.units.get(name_key(name))) and column.unit and stated != column.unit:
-                    raise InputError(
-                        f'{source.label}: "{name}" is in {stated}, and the model takes {column.unit}. Convert it.'
-                    )
-                # Where training saw bare numbers, a unit in the new file is the name's or else taken on trust.
-                unit = column.unit or unit_in_name(name) or main_unit(name, units_seen(look, multipliers), "")
-                self.columns[name] = column.replace(decimal=mark, plain=plain, multipliers=multipliers, unit=unit)
-
-    def _order(self, column: Number, look: Profile, found: str) -> str:
-        if found in ("day-first", "month-first"):
-            return found
-        if found == "ambiguous" and column.date_order == "unknown":
-            example = look.examples.get("either") or look.examples.get("day-first")
-            raise InputError(
-                f'{self.source.label}: day and month cannot be told apart in "{column.name}", as in {example}. '
-                "Give --date-order day-first or month-first, or write dates as 2024-12-31."
-            )
-        return str(column.date_order)
-
-    def _inputs(self, table: pa.Table) -> pa.Table:
-        return pa.table({name: table[own] for name, own in self.spelling.items()})
+        self._reader = frozen_reader(equation.inputs.values(), source, settings)
+        self.spelling = {name: source.column(name) for name in needed_names(equation)}
 
     def outputs(self, table: pa.Table) -> pa.Table:
-        equation, table = self.equation, self._inputs(table)
-        values = read_columns(table, self.columns, defaultdict(Profile))
+        equation, values = self.equation, self._reader.read(table)
+        table = pa.table({name: table[own] for name, own in self.spelling.items()})
         design = equation.design(values, len(table))
         with np.errstate(over="ignore", invalid="ignore"):
             fitted = equation.fitted(design)

@@ -6,18 +6,15 @@ from collections.abc import Iterator
 import pyarrow.compute as pc
 
 from downslope.cleaning import rows as reasons
-from downslope.cleaning.columns import Category, Number, split_unit
-from downslope.cleaning.conventions import form_unit, units_seen
+from downslope.cleaning.account import cleaning_log
+from downslope.cleaning.columns import Category
 from downslope.cleaning.counts import LINE
-from downslope.cleaning.pooling import spellings
-from downslope.cleaning.profile import Profile
-from downslope.cleaning.proposal import IDENTIFIER
-from downslope.cleaning.values.units import conversion
+from downslope.cleaning.identifiers import IDENTIFIER
 from downslope.config import limits
 from downslope.evaluation.findings.finding import typed
 from downslope.reporting.markdown import bullets, paragraphs, prose, table, text
 from downslope.runs.review import Review
-from downslope.wording import clipped, count, listed, short
+from downslope.wording import clipped, count, listed
 
 Entry = tuple[str, int, str, str]  # what was done, to how many cells, an example, and the option that overrides it
 _MOST_ENTRIES = 40
@@ -70,19 +67,16 @@ def _dropped(review: Review) -> Iterator[list[str]]:
     for reason, number in tally.reasons.most_common():
         if reason != reasons.EMPTY:
             own = tally.dropped.filter(pc.field("reason") == reason).slice(0, 1).to_pylist()
-            first = f"line {own[0][LINE]:,}: {clipped(own[0]['row'].replace(' | ', ', '), 90)}" if own else ""
+            first = f"line {own[0][LINE]:,}" if own else ""
             yield [reason.removeprefix("the "), f"{number:,}", text(first), prose(_ROW_OPTIONS.get(reason, ""))]
 
 
 def cell_entries(review: Review) -> Iterator[tuple[str, Entry]]:
-    plan, profiles = review.assessment.model.plan, review.assessment.fit.problem.scanned.tally.profiles
-    for name, column in plan.columns.items():
-        if column.source == name and name not in plan.ignored:
-            if isinstance(column, Category):
-                entries = _level_entries(column, profiles[name])
-            else:
-                entries = _number_entries(column, profiles[name], column.name == plan.target.name)
-            yield from ((name, entry) for entry in entries if entry[1])
+    scanned, model = review.assessment.fit.problem.scanned, review.assessment.model
+    log = cleaning_log(scanned.source, review.settings, model.plan, scanned.tally)
+    used = {model.plan.target.name, *(column.source for column in model.inputs.values())}
+    for each in log.forwardable(used).entries:
+        yield each.column, (each.action, each.cells, each.example, each.override.worded() if each.override else "")
 
 
 def _cell_rows(review: Review) -> list[list[str]]:
@@ -90,76 +84,6 @@ def _cell_rows(review: Review) -> list[list[str]]:
         [text(clipped(name, 40)), text(rule), f"{cells:,}", text(clipped(example, 40)), prose(option)]
         for name, (rule, cells, example, option) in cell_entries(review)
     ]
-
-
-def _number_entries(column: Number, profile: Profile, is_target: bool) -> Iterator[Entry]:
-    forms, examples = profile.forms, defaultdict(str, profile.examples)
-    as_labels = "" if is_target else "--categorical"
-    if column.date_order:
-        order = f", {column.date_order.replace('-', ' ')}" if "first" in column.date_order else ""
-        yield f"read as dates{order}", forms["date"], examples["date"], "--date-order" if order else as_labels
-    marked = {form: forms[form] for form in ("comma", "either:comma", "point", "either:point") if forms[form]}
-    if column.decimal == "comma" and marked:
-        yield "read with a decimal comma", sum(marked.values()), examples[next(iter(marked))], "--decimal"
-    elif forms["either:comma"]:
-        yield "commas taken as grouping", forms["either:comma"], examples["either:comma"], "--decimal"
-    elif forms["either:point"] and not forms["point"]:
-        yield "read with a decimal point", forms["either:point"], examples["either:point"], "--decimal"
-    written = {form: form_unit(form) for form in forms if form.startswith("unit:")}
-    example_of = {split_unit(*unit, column.multipliers)[0]: examples[form] for form, unit in written.items()}
-    for unit, cells in units_seen(profile, column.multipliers).most_common(8):
-        if unit:
-            converted = (
-                "kept apart, as a gap here" if conversion(unit, column.unit) is None else f"converted to {column.unit}"
-            )
-            yield f"unit {unit}" if unit == column.unit else f"{unit} {converted}", cells, example_of[unit], as_labels
-    lettered = [form for form, (_, suffix) in written.items() if suffix in column.multipliers]
-    yield (
-        "multiplied out",
-        forms["multiplier"] + sum(forms[form] for form in lettered),
-        examples["multiplier" if forms["multiplier"] else next(iter(lettered), "")],
-        as_labels,
-    )
-    yield "ranges, as their midpoint", forms["range"], examples["range"], as_labels
-    for code in column.codes:
-        yield "gap code", forms[f"code:{code:.12g}"], f"{code:.12g}", "--keep-codes"
-    if not is_target:
-        yield "unreadable, so a gap", forms["unreadable"], examples["unreadable"], as_labels
-        if column.flagged:
-            yield (
-                f"gaps filled with {'the average date' if column.date_order else short(column.fill)} and flagged",
-                column.gaps,
-                examples["gap"],
-                "--exclude",
-            )
-
-
-def _level_entries(column: Category, profile: Profile) -> Iterator[Entry]:
-    if not column.varies:
-        return
-    written = spellings(column, profile)
-    reference = next(level.label for level in column.levels if level.key == column.reference)
-    coded = all(level.key.isdigit() for level in column.levels if level.key)
-    kind = "yes or no" if column.yes_no else f"{count(len(column.levels), 'code' if coded else 'level')}"
-    yield (
-        f"{kind}, against {clipped(reference, 30)}",
-        profile.rows,
-        "",
-        "--numeric" if reference[:1].isdigit() else "--exclude",
-    )
-    varied = [ways.most_common() for key, ways in written.items() if len(ways) > 1]
-    if varied:
-        example = f"{varied[0][1][0]!r} as {varied[0][0][0]!r}"
-        yield "spellings merged", sum(cells for ways in varied for _, cells in ways[1:]), example, ""
-    rare = next(
-        (next(iter(written[key])) for key in sorted(written.keys() - {level.key for level in column.levels})), ""
-    )
-    yield (
-        f"{count(column.other_levels, 'rare level')} pooled as (other)",
-        column.other_rows,
-        rare,
-        "--min-level-rows, --max-levels",
-    )
 
 
 def _left_out(review: Review) -> Iterator[str]:
@@ -186,11 +110,7 @@ def _left_out(review: Review) -> Iterator[str]:
             if reason == IDENTIFIER or "text" in reason
             else ""
         )
-        yield (
-            f"Left out, as {reason}: {listed(names, 20)}.{override}"
-            if "held out" not in reason
-            else f"Left out: {names[0]}, as {reason}."
-        )
+        yield (f"Left out, as {reason}: {listed(names, 20)}.{override}")
     if redundant := review.assessment.fit.redundant:
         told = [
             f"{name} ({f'repeats {listed(others, 3)}' if others else 'constant'})" for name, others in redundant.items()

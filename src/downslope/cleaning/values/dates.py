@@ -1,114 +1,208 @@
 """Reads dates and times as decimal years, so that a coefficient is a change per year."""
 
-import warnings
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import Floats, Mask, as_floats, as_mask, distinct, is_moment
+from downslope.arrays import Floats, Integers, Mask, as_floats, as_mask, distinct, is_moment
 from downslope.cleaning.profile import Profile
-from downslope.cleaning.values.number_grammar import GAP
+from downslope.cleaning.values.forms import Form
+from downslope.cleaning.values.missing import are_missing
 
 YEAR_SECONDS = 365.2425 * 86400
+_SERIAL_OF_1970 = 25569
+_SERIAL = r"^[1-6]\d{4}(?:\.\d+)?$"  # from 1927 to 2091
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
-_DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
-_YEAR = r"((?:19|20)\d\d)"
-_TIME = r"(?:,?[ T]+\d{1,2}:?\d\d.{0,22})?$"
-_YEAR_LAST = r"^(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d\d)\b"
-_YEAR_FIRST = rf"^[12]\d{{3}}(?:[/.-]\d{{1,2}}[/.-]\d{{1,2}}|[01]\d[0-3]\d|(?i:-{_MONTH}-\d\d))"
-_IN_WORDS = rf"(?i)^(?:(?:{_DAY}[ /-]?{_MONTH}|{_MONTH}[ /-]{_DAY}),?[ /-]?\d\d(?:\d\d)?|{_MONTH}[ /-]\d{{4}})"
-_DATE = "|".join(f"(?:{form}{_TIME})" for form in (_YEAR_LAST, _YEAR_FIRST, _IN_WORDS))
-# Rarer spellings, each with a usual one to stand for it.
-_RESPELLINGS = {
-    r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ": "",
-    r" at |\s\s+": " ",
-    r"(:\d\d(?: ?[AP]M)?) [A-Z]{2,3}T$": r"\1",
-    rf"(?i)^({_MONTH} \d\d?) (\d\d:[\d:]+) (?:[A-Z]+ )?(\d{{4}})$": r"\1 \3 \2",
-    r"^(\d{4})[年.] ?(\d\d?)[月.] ?(\d\d?)[日.]": r"\1-\2-\3",
-    rf"^(0?[1-9]|1[012])[/.-]{_YEAR}$": r"\2-\1-01",
-    rf"^{_YEAR}[/-](0[1-9]|1[012])$": r"\1-\2-01",
-    rf"(?i)^({_MONTH})-(\d\d)$": r"1 \1 \2",
-}
+_MONTH = rf"(?P<name>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_YEAR, _ANY_YEAR = r"(?P<year>[12]\d{3})", r"(?P<year>\d{4}|\d\d)"
+_RECENT = r"(?P<year>(?:18|19|20)\d\d)"
+_TIME = (
+    r"(?:(?:,? at |,? +|t|_)(?P<hour>\d\d?)[:.h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:\.\d+)?))?"
+    r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?:(?P<utc>z|utc|gmt)|[a-z]{1,4})? ?"
+    r"(?:(?P<zone>[-+]\d\d?):?(?P<zone_minute>\d\d)?)?(?: \(.*\))?)?"
+)
+# Each way of writing a date, in lower case, commonest first.
+_PATTERNS = (
+    rf"{_YEAR}[/.年-] ?(?P<month>\d\d?)[/.月-] ?(?P<day>\d\d?)[日.]?{_TIME}",
+    rf"(?P<first>\d\d?)(?P<mark>[/.-]) ?(?P<middle>\d\d?)[/.-] ?(?P<last>\d{{4}}|\d\d){_TIME}",
+    rf"{_YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d){_TIME}",
+    rf"{_DAY}(?: of)?[ /-]?{_MONTH},?[ /-]?{_ANY_YEAR}{_TIME}",
+    rf"{_MONTH}[ /-]{_DAY}(?:, ?|[ /-]){_ANY_YEAR}{_TIME}",
+    rf"{_YEAR}[ -]{_MONTH}(?:[ -](?P<day>\d\d?){_TIME})?",
+    rf"{_MONTH} +(?P<day>\d\d?) (?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d) (?:[a-z]+ )?{_YEAR}",
+    rf"{_MONTH}(?:,? ?|[/-]){_YEAR}",
+    rf"{_MONTH}(?:-| ?')(?P<year>\d\d)",
+    rf"(?P<month>0?[1-9]|1[012])[/.-]{_RECENT}",
+    rf"(?:fy ?)?{_RECENT}[/–-](?P<pair>\d\d)",
+    rf"{_RECENT}(?: ?m|年)(?P<month>\d\d?)月?",
+    rf"(?:fy ?)?{_RECENT}[ /:-]?q(?P<quarter>[1-4])",
+    rf"q(?P<quarter>[1-4])[ /'-]*(?:fy ?)?{_ANY_YEAR}",
+    rf"{_RECENT}-?w(?P<week>[0-5]\d)",
+    rf"fy ?{_RECENT}",
+)
+_WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +"
+_TEXT_PARTS = {"name": _MONTHS, "half": ("a", "p"), "mark": (".",)}  # each becomes its place among these
 
 
-def _respelled(texts: pa.Array) -> tuple[pa.Array, Mask]:
-    """The texts in the usual spellings, and which of them are then dates."""
-    texts = pc.utf8_trim_whitespace(texts)
-    dated = as_mask(pc.match_substring_regex(texts, _DATE))
-    if not dated.all() or as_mask(pc.ends_with(texts, "T")).any():
-        for rare, usual in _RESPELLINGS.items():
-            texts = pc.replace_substring_regex(texts, rare, usual)
-    return texts, as_mask(pc.match_substring_regex(texts, _DATE))
+@dataclass(frozen=True)
+class DateStyle:
+    """What a cell cannot say for itself."""
+
+    order: str = "day-first"  # of 01/02/03
+    first_year: int = 1950  # a year of two digits lies in the century from here
+    financial_years: bool = False  # whether 2005-06 is a year, and not a June
+    utc_offset: int = 0  # minutes; a time that states its zone is given on this clock
 
 
-def look_dated(texts: pa.Array) -> Mask:
-    return _respelled(texts)[1]
+class _Parts:
+    """The named parts of the texts that match one pattern, as numbers. A part that is absent is NaN."""
+
+    def __init__(self, found: pa.StructArray) -> None:
+        self.texts = dict(zip((part.name for part in found.type), found.flatten(), strict=True))
+        self.rows = len(found)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.texts
+
+    def get(self, name: str, otherwise: float = np.nan) -> Floats:
+        if name not in self.texts:
+            return np.full(self.rows, otherwise)
+        texts = self.texts[name]
+        if name in _TEXT_PARTS:
+            values = as_floats(pc.index_in(texts, pa.array(_TEXT_PARTS[name])))
+        else:
+            values = as_floats(pc.if_else(pc.equal(texts, ""), None, texts))
+        return np.where(np.isnan(values), otherwise, values)
+
+    def is_short(self, name: str) -> Mask:
+        return as_mask(pc.equal(pc.binary_length(self.texts[name]), 2))
 
 
-def read_dates(cells: pa.Array, order: str, profile: Profile) -> Floats:
-    """The cells as years, with NaN for any that is no date. `order` says how 01/02/2024 is read."""
+@dataclass(frozen=True)
+class _Evidence:
+    """Notes forms for some of a column's distinct texts."""
+
+    profile: Profile
+    texts: pa.Array
+    counts: Integers
+
+    def note(self, form: Form, rows: Mask) -> None:
+        if rows.any():
+            self.profile.note(form, self.counts[rows].sum(), self.texts[int(rows.argmax())].as_py())
+
+
+def read_dates(cells: pa.Array, style: DateStyle, profile: Profile) -> Floats:
+    """The cells as years, with NaN for any that is no date. What is seen is noted in `profile`."""
     if is_moment(cells.type):
-        microseconds = cells.cast(pa.timestamp("us", getattr(cells.type, "tz", None)), safe=False).cast(pa.int64())
-        profile.note("date", len(cells) - cells.null_count)
-        return _years(as_floats(microseconds))
+        profile.note(Form.DATE, len(cells) - cells.null_count)
+        return _years(_typed_microseconds(cells, style, profile))
     texts, places = distinct(cells)
     counts = np.bincount(places, minlength=len(texts))
-    texts, dated = _respelled(texts)
-    years = np.full(len(texts), np.nan)
-    years[dated] = _parse(_year_first(texts.filter(dated), counts[dated], order, profile))
-    junk = np.isnan(years) & ~as_mask(pc.match_substring_regex(texts, f"^(?:{GAP}|na|none)$", ignore_case=True))
-    for form, rows in (("date", ~np.isnan(years)), ("unreadable", junk)):
-        if rows.any():
-            profile.note(form, counts[rows].sum(), texts[int(rows.argmax())].as_py())
-    profile.count_texts(texts, counts * junk)
-    return years[places]
+    evidence = _Evidence(profile, texts, counts)
+    try:
+        iso = pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.timestamp("us"))
+        microseconds = as_floats(iso.cast(pa.int64()))
+    except pa.ArrowInvalid:
+        microseconds = _written_microseconds(style, evidence)
+    read = ~np.isnan(microseconds)
+    evidence.note(Form.DATE, read)
+    if not read.all():
+        junk = ~read
+        junk[~read] = ~are_missing(texts.filter(~read))
+        evidence.note(Form.UNREADABLE, junk)
+        profile.texts.count(texts, counts * junk)
+    return _years(microseconds)[places]
 
 
-def _year_first(texts: pa.Array, counts: np.ndarray, order: str, profile: Profile) -> pa.Array:
-    """Rewrites 25/12/2024 as 2024-12-25, and notes which order each such date proves."""
-    parts = pc.extract_regex(texts, r"^(?P<a>\d{1,2})(?P<mark>[/.-]) ?(?P<b>\d{1,2})[/.-] ?(?P<c>\d+)")
-    if parts.null_count == len(parts):
-        return texts
-    first, mark, second, third = parts.flatten()
-    a, b, c = as_floats(first), as_floats(second), as_floats(third)
-    unsure = (a != b) & (a <= 12) & (b <= 12)
-    evidence = {
-        "day-first": a > 12,
-        "month-first": b > 12,
-        "either": unsure,
-        "dotted": unsure & as_mask(pc.equal(mark, ".")),
-    }
-    # In 21-07-04 the last part may be the day. It then takes many values, while the first takes few.
-    if np.nanmax(c) <= 31 and len(np.unique(c)) > max(12, 2 * len(np.unique(a))):
-        evidence["year-first"] = ~np.isnan(c)
-    for form, rows in evidence.items():
-        if rows.any():
-            profile.note(form, counts[rows].sum(), texts[int(rows.argmax())].as_py())
-    arranged = {"month-first": r"y\3-\1-\2", "year-first": r"y\1-\2-\3"}.get(order, r"y\3-\2-\1")
-    texts = pc.replace_substring_regex(texts, _YEAR_LAST, arranged)
-    for short, century in ((r"^y([0-4]\d-)", r"20\1"), (r"^y(\d\d-)", r"19\1"), (r"^y(\d)", r"\1")):
-        texts = pc.replace_substring_regex(texts, short, century)
-    return texts
+def _typed_microseconds(cells: pa.Array, style: DateStyle, profile: Profile) -> Floats:
+    zone = getattr(cells.type, "tz", None)
+    moments = cells.cast(pa.timestamp("us", zone), safe=False)
+    microseconds = as_floats(moments.cast(pa.int64()))
+    if zone is None:
+        return microseconds
+    offsets = (as_floats(pc.local_timestamp(moments).cast(pa.int64())) - microseconds) / 60e6
+    profile.utc_offsets.update(np.unique(offsets[~np.isnan(offsets)].round()).astype(int).tolist())
+    return microseconds + 60e6 * style.utc_offset
 
 
-def _parse(texts: pa.Array) -> Floats:
-    import pandas as pd
+def _written_microseconds(style: DateStyle, evidence: _Evidence) -> Floats:
+    texts = pc.utf8_lower(pc.utf8_trim_whitespace(evidence.texts))
+    texts = pc.replace_substring_regex(pc.replace_substring_regex(texts, r"[\s\pZ]{2,}|[^ \PZ]", " "), _WEEKDAY, "")
+    microseconds = np.full(len(texts), np.nan)
+    serial = as_mask(pc.match_substring_regex(texts, _SERIAL))
+    evidence.note(Form.SERIAL, serial)
+    microseconds[serial] = np.round((as_floats(texts.filter(serial)) - _SERIAL_OF_1970) * 86400) * 1e6
+    left = np.flatnonzero(~serial & as_mask(pc.match_substring_regex(texts, r"\d\d")))
+    for pattern in _PATTERNS:
+        if not len(left):
+            break
+        found = pc.extract_regex(texts.take(left), f"^{pattern}$")
+        matched = as_mask(found.is_valid())
+        if matched.any():
+            rows, left, parts = left[matched], left[~matched], _Parts(found.filter(matched))
+            own = _Evidence(evidence.profile, evidence.texts.take(rows), evidence.counts[rows])
+            microseconds[rows] = 86400e6 * _days(parts, style, own) + _time(parts, style, own.profile)
+    return microseconds
 
-    strings = texts.to_pandas()
-    years = np.full(len(texts), np.nan)
-    # What is left for the slow reader has a month's name or "PM" in it. It would swap an impossible day and month.
-    for form, rows in (
-        ("ISO8601", np.ones(len(texts), bool)),
-        ("mixed", strings.str.contains("[A-Za-z]{2}|/").to_numpy(bool)),
-    ):
-        if (rows := rows & np.isnan(years)).any():
-            with warnings.catch_warnings(action="ignore"):
-                moments = pd.to_datetime(strings[rows], format=form, errors="coerce", utc=True)
-            years[rows] = _years(as_floats(pa.array(moments.dt.as_unit("us")).cast(pa.int64())))
-    return years
+
+def _days(parts: _Parts, style: DateStyle, evidence: _Evidence) -> Floats:
+    """Since 1970. A quarter, a month or a year counts as its first day."""
+    if "middle" in parts:
+        year, month, day = _in_order(parts, style, evidence)
+    else:
+        year, month, day = parts.get("year"), parts.get("month", 1), parts.get("day", 1)
+        evidence.profile.last_parts.update(year[year < 100].astype(int).tolist())
+    if "name" in parts:
+        month = parts.get("name") + 1
+    elif "quarter" in parts:
+        month = 3 * parts.get("quarter") - 2
+    elif "pair" in parts:
+        month = parts.get("pair")
+        follows = month == (year + 1) % 100
+        evidence.note(Form.YEAR_PAIR, follows)
+        evidence.note(Form.YEAR_MONTH, ~follows & (month >= 1) & (month <= 12))
+        month = np.where(follows & (style.financial_years | (month > 12) | (month == 0)), 1, month)
+    year = np.where(year < 100, style.first_year + (year - style.first_year) % 100, year)
+    months = (12 * (year - 1970) + month - 1).astype(np.int64).astype("datetime64[M]")
+    start, end = (each.astype("datetime64[D]").astype(np.int64) for each in (months, months + 1))
+    if "week" in parts:  # the Monday; the first week of a year is the one with 4 January
+        return np.asarray(start + 3 - (start + 6) % 7 + 7 * (parts.get("week") - 1))
+    exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+    return np.where(exists, start + day - 1, np.nan)
+
+
+def _in_order(parts: _Parts, style: DateStyle, evidence: _Evidence) -> tuple[Floats, Floats, Floats]:
+    """The year, month and day of dates such as 25/12/24, and the order that each of them proves."""
+    first, middle, last, short = parts.get("first"), parts.get("middle"), parts.get("last"), parts.is_short("last")
+    unsure = (first != middle) & (first <= 12) & (middle <= 12)
+    evidence.note(Form.DAY_FIRST, (first > 12) & (first <= 31) & (middle <= 12))
+    evidence.note(Form.MONTH_FIRST, (middle > 12) & (middle <= 31) & (first <= 12))
+    evidence.note(Form.EITHER_ORDER, unsure)
+    evidence.note(Form.DOTTED, unsure & (parts.get("mark") == 0))
+    evidence.profile.first_parts.update(np.unique(first[short]).astype(int).tolist())
+    evidence.profile.last_parts.update(np.unique(last[short]).astype(int).tolist())
+    if style.order == "month-first":
+        return last, first, middle
+    year_first = short & (style.order == "year-first")
+    return np.where(year_first, first, last), middle, np.where(year_first, last, first)
+
+
+def _time(parts: _Parts, style: DateStyle, profile: Profile) -> Floats:
+    """Microseconds into the day."""
+    hour, minute, second, half = parts.get("hour", 0), parts.get("minute", 0), parts.get("second", 0), parts.get("half")
+    hour = np.where(np.isnan(half), hour, hour % 12 + 12 * half)
+    exists = (hour <= 24) & (minute < 60) & (second < 61)
+    if "zone" in parts:
+        zone = parts.get("zone", 0)
+        offset = 60 * zone + np.copysign(parts.get("zone_minute", 0), zone)
+        stated = as_mask(pc.not_equal(parts.texts["zone"], "")) | as_mask(pc.not_equal(parts.texts["utc"], ""))
+        profile.utc_offsets.update(np.unique(offset[stated]).astype(int).tolist())
+        minute = minute + np.where(stated, style.utc_offset - offset, 0)
+    return np.where(exists, np.round(1e6 * (3600 * hour + 60 * minute + second)), np.nan)
 
 
 def _years(microseconds: Floats) -> Floats:
@@ -116,8 +210,6 @@ def _years(microseconds: Floats) -> Floats:
 
 
 def as_date(year: float) -> str:
-    return (
-        (datetime(1970, 1, 1, 0, 1) + timedelta(seconds=(min(max(year, 2), 9998) - 1970) * YEAR_SECONDS))
-        .date()
-        .isoformat()
-    )
+    """A decimal year as an ISO date."""
+    a_minute_in = datetime(1970, 1, 1, 0, 1)  # so that rounding cannot reach the day before
+    return (a_minute_in + timedelta(seconds=(min(max(year, 2), 9998) - 1970) * YEAR_SECONDS)).date().isoformat()

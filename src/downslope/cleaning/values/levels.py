@@ -1,26 +1,19 @@
 """Reads text as the levels of a category."""
 
+import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import Integers, Mask, text_bytes
+from downslope.arrays import Integers, Mask, as_mask, text_bytes
 from downslope.cleaning.values.missing import MISSING_LABEL
 
 WORD_BREAKS = ",;/()|"
-YES_NO = {
-    "y": "yes",
-    "yes": "yes",
-    "true": "yes",
-    "t": "yes",
-    "1": "yes",
-    "n": "no",
-    "no": "no",
-    "false": "no",
-    "f": "no",
-    "0": "no",
-}
+YES_NO = dict.fromkeys(("y", "yes", "true", "t", "1"), "yes") | dict.fromkeys(("n", "no", "false", "f", "0"), "no")
+_LONGEST_GAP = 16  # bytes
 
 
 @dataclass(frozen=True)
@@ -38,17 +31,32 @@ class Labels:
 def level_keys(texts: pa.Array) -> pa.Array:
     """Case, spacing, Unicode form and a stray full stop do not split a level. A gap's key is ""."""
     if text_bytes(texts)[0].max(initial=0) > 127:
-        texts = pc.replace_substring_regex(_composed(texts), r"[\x{200B}\x{FEFF}\x{AD}]", "")
-    keys = pc.utf8_trim_whitespace(pc.replace_substring_regex(pc.utf8_lower(texts), r"\s\s+|[\t\r\n]", " "))
-    keys = pc.if_else(pc.match_substring_regex(keys, f"^(?:{MISSING_LABEL})$"), "", pc.utf8_rtrim(keys, ". "))
-    return pc.replace_substring_regex(keys, r"^0*(\d+)(?:\.0+)?$", r"\1")  # a spreadsheet turns 01720 into 1720
+        texts = _changed(texts, ~as_mask(pc.string_is_ascii(texts)), _composed)
+    keys = pc.utf8_trim_whitespace(pc.utf8_lower(texts))
+    blanks = (data := text_bytes(keys)[0]) <= ord(" ")
+    if data.min(initial=255) < ord(" ") or (blanks[1:] & blanks[:-1]).any():
+        keys = pc.replace_substring_regex(keys, r"\s\s+|[\t\r\n]", " ")
+    short = np.diff(text_bytes(keys)[1]) <= _LONGEST_GAP
+    keys = _changed(
+        keys, short, lambda few: pc.if_else(pc.match_substring_regex(few, f"^(?:{MISSING_LABEL})$"), "", few)
+    )
+    keys = pc.utf8_rtrim(keys, ". ")
+    padded = as_mask(pc.or_(pc.starts_with(keys, "0"), pc.ends_with(keys, "0")))
+    # A spreadsheet turns 01720 into 1720, and a frame turns 4 into 4.0.
+    return _changed(keys, padded, lambda few: pc.replace_substring_regex(few, r"^0*(\d+)(?:\.0+)?$", r"\1"))
+
+
+def _changed(texts: pa.Array, among: Mask, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Spares the other texts a slow step that could not change them."""
+    if among.all():
+        return change(texts)
+    return pc.replace_with_mask(texts, pa.array(among), change(texts.filter(among))) if among.any() else texts
 
 
 def _composed(texts: pa.Array) -> pa.Array:
     # Arrow's NFKC only decomposes. That serves for matching, but keys are also shown and exported.
-    import unicodedata
-
-    return pa.array([unicodedata.normalize("NFKC", text) for text in texts.to_pylist()], pa.string())
+    composed = pa.array([unicodedata.normalize("NFKC", text) for text in texts.to_pylist()], pa.string())
+    return pc.replace_substring_regex(composed, r"[\x{200B}\x{FEFF}\x{AD}]", "")
 
 
 def spaced_words(keys: pa.Array) -> pa.Array:
@@ -56,7 +64,7 @@ def spaced_words(keys: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise("", pc.replace_substring_regex(keys, f"[{WORD_BREAKS}]", " "), "", " ")
 
 
-def embedded_number(keys: pa.Array, suffix: str) -> pa.Array:
-    """The figure that stands before `suffix` in each key, as in "300hp", or null."""
-    found = pc.extract_regex(keys, rf"\b(?P<figure>\d+(?:,\d{{3}})*(?:\.\d+)?) ?{suffix}\b")
+def embedded_number(texts: pa.Array, suffix: str) -> pa.Array:
+    """The figure that stands before `suffix` in each text, as in "300HP", or null."""
+    found = pc.extract_regex(texts, rf"(?i)\b(?P<figure>\d+(?:,\d{{3}})*(?:\.\d+)?) ?{suffix}\b")
     return pc.replace_substring(found.flatten()[0], ",", "")

@@ -1,61 +1,37 @@
 """Turns a column of text into numbers, one shape of cell at a time and with no loop over rows."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from downslope.arrays import Floats, Integers, as_floats, as_text, distinct, text_bytes
-from downslope.cleaning.profile import Profile
+from downslope.arrays import Floats, Integers, as_floats, distinct, text_bytes
+from downslope.cleaning.profile import Profile, Tally
+from downslope.cleaning.values.forms import Form
 from downslope.cleaning.values.number_grammar import Amount, Reading, read_shape
+from downslope.cleaning.values.units import Unit
 
 Bytes = NDArray[np.uint8]
 _SHAPE = bytes.maketrans(b"012345678", b"9" * 9)
-_MARK_NAMES = {".": "point", ",": "comma"}
+_PROOFS = {".": Form.POINT, ",": Form.COMMA}
+_EITHER = {".": Form.EITHER_POINT, ",": Form.EITHER_COMMA}
+_FULL_WIDTH_LEAD = 0xEF  # the first byte of a full-width digit
 
 
-def read_numbers(cells: pa.Array, mark: str, factor: Callable[[Reading], float | None], profile: Profile) -> Floats:
-    """The cells' values, with NaN for any that give none, and what was seen noted in `profile`.
+@dataclass
+class Group:
+    """The rows whose cells have one shape. A rule that converts their values changes `unit` to match."""
 
-    `mark` is the decimal mark for figures that could be read either way. `factor` converts a reading to the
-    column's unit, or declines it.
-    """
-    texts = as_text(cells)
+    rows: Integers
+    reading: Reading
+    unit: Unit
+
+
+def shapes_of(texts: pa.Array) -> pa.Array:
+    """Each text with a 9 for every digit, except the power in a unit such as m2."""
     data, offsets = text_bytes(texts)
-    if data.max(initial=0) >= 0xEF:
-        for digit, full_width in enumerate("０１２３４５６７８９"):
-            texts = pc.replace_substring(texts, full_width, str(digit))
-        data, offsets = text_bytes(texts)
-    shapes, places = distinct(_shapes(data, offsets))
-    order = np.argsort(places.astype(np.min_scalar_type(len(shapes))), kind="stable")
-    groups = np.split(order, np.cumsum(np.bincount(places))[:-1])
-    values = np.full(len(texts), np.nan)
-    unreadable = np.zeros(len(texts), bool)
-    for shape, rows in zip(shapes.to_pylist(), groups, strict=False):
-        reading, example = read_shape(shape), texts[rows[0]].as_py()
-        if reading is None:
-            unreadable[rows] = True
-        elif not reading.amounts:
-            profile.note("gap" if example.strip() else "blank", len(rows), example)
-        else:
-            digits = data[offsets[rows, None] + np.flatnonzero(np.frombuffer(shape.encode(), np.uint8) == ord("9"))]
-            ends = _ends(reading, digits, mark, profile, example)
-            backward = ends[0] > ends[-1]  # "2019-20" and "3-1" are not ranges
-            unreadable[rows[backward]] = True
-            _note_reading(reading, len(rows) - int(backward.sum()), example, profile)
-            if (scale := factor(reading)) is not None:
-                with np.errstate(over="ignore"):
-                    values[rows] = np.where(backward, np.nan, sum(ends) / len(ends) * scale)
-    if unreadable.any():
-        junk, places = distinct(texts.filter(unreadable))
-        profile.note("unreadable", len(places), junk[0].as_py())
-        profile.count_texts(junk, np.bincount(places))
-    return values
-
-
-def _shapes(data: Bytes, offsets: NDArray[np.int32]) -> pa.Array:
     shaped = np.frombuffer(data.tobytes().translate(_SHAPE), np.uint8).copy()
     last: Integers = offsets[1:][np.diff(offsets) > 2].astype(np.int64) - 1
     last = last[(data[last] | 1) == ord("3")]  # ends in 2 or 3
@@ -64,17 +40,61 @@ def _shapes(data: Bytes, offsets: NDArray[np.int32]) -> pa.Array:
     return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(shaped))
 
 
-def _ends(reading: Reading, digits: Bytes, mark: str, profile: Profile, example: str) -> list[Floats]:
-    ends = []
+def read_numbers(texts: pa.Array, mark: str, profile: Profile) -> tuple[Floats, list[Group]]:
+    """Each cell's value in its own unit, or NaN; and the groups of those that have one.
+
+    `mark` is the decimal mark for figures that could be read either way. What is seen is noted in `profile`.
+    """
+    if text_bytes(texts)[0].max(initial=0) >= _FULL_WIDTH_LEAD:
+        for digit, full_width in enumerate("０１２３４５６７８９"):
+            texts = pc.replace_substring(texts, full_width, str(digit))
+    data, offsets = text_bytes(texts)
+    shapes, places = distinct(shapes_of(texts))
+    order = np.argsort(places.astype(np.min_scalar_type(len(shapes))), kind="stable")
+    by_shape = np.split(order, np.cumsum(np.bincount(places))[:-1])
+    values, unreadable, groups = np.full(len(texts), np.nan), np.zeros(len(texts), bool), []
+    for shape, rows in zip(shapes.to_pylist(), by_shape, strict=False):
+        if (reading := read_shape(shape)) is None:
+            unreadable[rows] = True
+            continue
+        example = texts[rows[0]].as_py()
+        if not reading.amounts:
+            profile.note(Form.GAP, len(rows) if example.strip() else 0, example)
+            continue
+        digits = data[offsets[rows, None] + np.flatnonzero(np.frombuffer(shape.encode(), np.uint8) == ord("9"))]
+        with np.errstate(over="ignore", invalid="ignore"):
+            values[rows] = own = _values(reading, digits, mark, profile, example)
+        unreadable[rows] = impossible = np.isnan(own)
+        if not impossible.all():
+            _note(reading, Tally.of(own[~impossible], example), profile)
+            groups.append(Group(rows, reading, reading.unit))
+    if unreadable.any():
+        junk, places = distinct(texts.filter(unreadable))
+        profile.note(Form.UNREADABLE, len(places), junk[0].as_py())
+        profile.texts.count(junk, np.bincount(places))
+    return values, groups
+
+
+def _values(reading: Reading, digits: Bytes, mark: str, profile: Profile, example: str) -> Floats:
+    parts: list[Floats] = []
     for amount in reading.amounts:
-        own, digits = np.hsplit(digits, [amount.figure.count("9")])
-        _note_marks(amount, own, profile, example)
-        with np.errstate(over="ignore"):
-            ends.append(_value(amount.figure, own, mark if mark in amount.marks else amount.marks) * amount.factor)
-    return ends
+        count = amount.figure.count("9")
+        own, digits = digits[:, :count], digits[:, count:]
+        figures = _figures(amount.figure, own, mark if mark in amount.marks else amount.marks)
+        if reading.forms.isdisjoint({Form.CLOCK, Form.COMPOUND}):
+            _note_marks(amount, own, figures, mark, profile, example)
+        if amount.below:
+            figures = np.where(figures < amount.below, figures, np.nan)
+        if reading.half_of_day and not parts:
+            figures = np.where(figures <= 12, figures % 12 + (12 if reading.half_of_day == "p" else 0), np.nan)
+        parts.append(figures * amount.factor)
+    if Form.RANGE in reading.forms:
+        low, high = parts
+        return np.where(low <= high, (low + high) / 2, np.nan)  # "3-1" is no range
+    return sum(parts[1:], parts[0])
 
 
-def _value(figure: str, digits: Bytes, mark: str) -> Floats:
+def _figures(figure: str, digits: Bytes, mark: str) -> Floats:
     """Rewrites the figures plainly and has Arrow parse them, so that they round as any other double does."""
     plain = "".join("." if sign == mark else sign for sign in figure if sign in f"09e+-{mark}")
     template = np.frombuffer(plain.encode(), np.uint8)
@@ -84,23 +104,27 @@ def _value(figure: str, digits: Bytes, mark: str) -> Floats:
     return as_floats(pa.StringArray.from_buffers(len(digits), pa.py_buffer(offsets), pa.py_buffer(text)))
 
 
-def _note_marks(amount: Amount, digits: Bytes, profile: Profile, example: str) -> None:
+def _note_marks(amount: Amount, digits: Bytes, figures: Floats, mark: str, profile: Profile, example: str) -> None:
     """The evidence on the decimal mark: "1.5" and "1,234,567" prove a point, and "1.234" proves nothing."""
-    count = len(digits)
+    written = next((sign for sign in ".," if sign in amount.figure), None)
     if len(amount.marks) == 1:
-        profile.note(_MARK_NAMES[amount.marks], count, example)
-    elif written := next((name for mark, name in _MARK_NAMES.items() if mark in amount.figure), None):
-        proven = count if "e" in amount.figure else int(np.count_nonzero(digits[:, 0] == ord("0")))
-        profile.note(written, proven, example)
-        profile.note(f"either:{written}", count - proven, example)
-        profile.note(f"round:{written}", int(np.count_nonzero(digits[:, -1] == ord("0"))), example)
+        profile.note(_PROOFS[amount.marks], len(digits), example)
+    elif written is None:
+        sizes = Tally(len(digits), example, largest=float(figures.max()))
+        profile.forms.setdefault(Form.WHOLE, Tally()).add(sizes)
     else:
-        profile.note("whole", count, example)
+        zeros = digits == ord("0")
+        unsure = np.zeros(len(digits), bool) if "e" in amount.figure else ~zeros[:, 0]  # no group starts with 0
+        profile.note(_PROOFS[written], int(np.count_nonzero(~unsure)), example)
+        if unsure.any():
+            as_decimal = float(figures[unsure].max()) / (1 if mark == written else 1000)
+            sizes = Tally(int(np.count_nonzero(unsure)), example, largest=as_decimal)
+            profile.forms.setdefault(_EITHER[written], Tally()).add(sizes)
+            profile.note(Form.ROUND, int(np.count_nonzero(unsure & zeros[:, -1])), example)
+            profile.note(Form.THOUSANDS, int(np.count_nonzero(unsure & zeros[:, -3:].all(axis=1))), example)
 
 
-def _note_reading(reading: Reading, count: int, example: str, profile: Profile) -> None:
-    profile.note(f"unit:{reading.currency} {reading.suffix}", count, example)
-    if len(reading.amounts) > 1:
-        profile.note("range", count, example)
-    if abs(reading.amounts[-1].factor) != 1:
-        profile.note("multiplier", count, example)
+def _note(reading: Reading, tally: Tally, profile: Profile) -> None:
+    profile.units.setdefault(reading.unit, Tally()).add(tally)
+    for form in reading.forms:
+        profile.forms.setdefault(form, Tally()).add(tally)

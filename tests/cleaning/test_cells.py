@@ -3,12 +3,14 @@ from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from tables import assert_fits, cars, codes, ols, plain, with_fuel, write
 
 from downslope import InputError
+from downslope.cleaning.reading import read_numbers_of
 
 CARS = cars()
 GAP = None
@@ -18,11 +20,7 @@ def read(cells, name="x", delimiter=",", **settings):
     """How a column of these cells is read from a file, and the model that it went into."""
     frame = CARS[["age", "price"]].round().astype(int).assign(**{name: (cells * 40)[:40]})
     model = plain(write(frame, delimiter=delimiter), **settings)
-    import pyarrow as pa
-
-    from downslope.cleaning.profile import Profile
-
-    values = model.plan.columns[name].read(pa.array(cells), Profile())
+    values = read_numbers_of(model.plan.columns[name], pa.array(cells))
     return [None if np.isnan(value) else value for value in values], model
 
 

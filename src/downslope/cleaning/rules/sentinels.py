@@ -1,0 +1,129 @@
+"""Numbers that stand for "not measured", such as -999."""
+
+import math
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.cleaning.columns import Number
+from downslope.cleaning.log import Entry
+from downslope.cleaning.profile import ENDS, Profile
+from downslope.cleaning.rules.rule import Cells, Context, Rule
+from downslope.cleaning.values.forms import Form
+from downslope.config.remedy import Remedy
+
+_SMALLEST_POSITIVE = 97
+_LARGEST = 1e10
+_WELL_KNOWN = (-999.25, -32768.0, -2147483648.0)  # of well logs, and of 16- and 32-bit integers
+# A positive sentinel is so many times the largest real value. In the target it costs a row, and needs more proof.
+_TIMES_BEYOND, _TIMES_BEYOND_A_TARGET = 4, 10
+
+
+def looks_like_a_sentinel(value: float) -> bool:
+    """Whether people use this number for a gap: -1, -200, -777, -998, -666666666, 99, 999.9 and their like."""
+    if not (1 <= -value < _LARGEST or _SMALLEST_POSITIVE <= value < _LARGEST):
+        return False
+    if value in _WELL_KNOWN:
+        return True
+    if 1e-6 < abs(value) % 1 < 0.69:
+        return False
+    digits = f"{abs(value):.12g}".replace(".", "")
+    nines = len(digits) > 1 and set(digits[:-1]) == {"9"} and digits[-1] in "789"
+    if nines or value > 0:
+        return nines
+    round_hundreds = value % 100 == 0 and len(digits.rstrip("0")) == 1
+    one_digit = value.is_integer() and len(set(digits)) == 1 and (digits[0] in "1789" or len(digits) > 5)
+    return round_hundreds or one_digit
+
+
+def count_ends(values: Floats, low: float, high: float, profile: Profile) -> None:
+    """Records each extreme, and looks behind it for the next while it could be a sentinel."""
+    for end, is_low in ((low, True), (high, False)):
+        for _ in range(ENDS):
+            if not looks_like_a_sentinel(end):
+                profile.ends.setdefault(end, 0)
+                break
+            profile.ends[end] = profile.ends.get(end, 0) + int(np.count_nonzero(values == end))
+            behind = values[values > end] if is_low else values[values < end]
+            if not len(behind):
+                return
+            end = float(behind.min() if is_low else behind.max())
+    profile.trim_ends()
+
+
+def sentinels_of(profile: Profile, elsewhere: Collection[float] = (), is_target: bool = False) -> tuple[float, ...]:
+    """The sentinels that the column's extremes prove. Those proven `elsewhere` in the source need less."""
+    values = sorted(profile.ends)
+    if not any(profile.ends.values()):
+        return ()
+    found: list[float] = []
+    for side in (values, values[::-1]):
+        for count in (3, 2, 1):  # a survey has 997, 998 and 999
+            suspects, rest = side[:count], [value for value in side[count:] if value not in found]
+            if not rest or not all(map(looks_like_a_sentinel, suspects)):
+                continue
+            if all(_is_proven(value, profile.ends[value], rest, value in elsewhere, is_target) for value in suspects):
+                found += suspects
+                break
+    return tuple(sorted(found))
+
+
+def _is_proven(value: float, cells: int, rest: list[float], elsewhere: bool, is_target: bool) -> bool:
+    """`rest` are the column's other extremes, nearest first."""
+    nearest, furthest = rest[0], rest[-1]
+    distance, width = abs(value - nearest), abs(furthest - nearest)
+    if value > 0 and (nearest > value or (_is_a_price_point(nearest) and _is_a_price_point(furthest))):
+        return False
+    if (
+        elsewhere
+        and (value < 0 or (value > 2 * nearest and not is_target))
+        and (distance > 0.1 * width or (value < -9 and distance > 0.25 * -value))
+    ):
+        return True
+    unmistakable = value <= -999 and value % 100 != 0 and distance > 10 * width  # even in one cell
+    if not width or (cells < 2 and not unmistakable):
+        return False
+    if value > 0:
+        return distance > 2 * width and value >= nearest * (_TIMES_BEYOND_A_TARGET if is_target else _TIMES_BEYOND)
+    is_the_only_negative = nearest >= 0
+    if is_the_only_negative and (value <= -99 or distance > max(2, 0.15 * width)):
+        return True
+    return nearest > value and distance > (1 if value <= -10 else 2) * width
+
+
+def _is_a_price_point(value: float) -> bool:
+    return value > 0 and f"{value:.12g}".endswith("9")
+
+
+class Sentinels(Rule[Number]):
+    """A sentinel looks like one, is repeated, and stands far outside the column's other values."""
+
+    def learn(self, column: Number, profile: Profile, context: Context) -> Number:
+        codes = context.roles.sentinels_of(column.name)
+        if not context.settings.keep_codes:
+            codes |= set(sentinels_of(profile, context.locale.sentinels, column.name == context.roles.target))
+        return column.replace(codes=tuple(sorted(codes)))
+
+    def apply(self, column: Number, cells: Cells, profile: Profile) -> None:
+        values = cells.values
+        if not len(values):
+            return
+        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        if math.isinf(low) or math.isinf(high):
+            profile.note(Form.GAP, int(np.count_nonzero(infinite := np.isinf(values))), "inf")
+            values = np.where(infinite, np.nan, values)
+            low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        if not math.isnan(low):
+            count_ends(values, low, high, profile)
+        for code in column.codes:
+            if low <= code <= high and (coded := values == code).any():
+                profile.sentinels[code] = profile.sentinels.get(code, 0) + int(np.count_nonzero(coded))
+                values = np.where(coded, np.nan, values)
+        cells.values = values
+
+    def describe(self, column: Number, profile: Profile, context: Context) -> Iterator[Entry]:
+        for code, cells in sorted(profile.sentinels.items()):
+            guessed = code not in context.roles.sentinels_of(column.name)
+            override = Remedy("keep_codes", True) if guessed else Remedy("missing")
+            yield Entry(column.name, f"gap code {code:.12g}", cells, f"{code:.12g}", override, notable=guessed)
