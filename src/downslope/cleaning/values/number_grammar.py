@@ -113,7 +113,7 @@ def read_shape(shape: str) -> Reading | None:
     if (unbounded := _BOUND.sub("", text)) != text:
         text = unbounded
         forms.append(Form.BOUND)
-    reading = _clock(text) or _compound(text) or _signed(text) or _range(text)
+    reading = _clock(text) or _signed(text) or _compound(text) or _range(text)
     return reading and reading.having(*forms)
 
 
