@@ -19,6 +19,7 @@ from downslope.errors import InputError
 from downslope.evaluation import evaluation as evaluating
 from downslope.evaluation.evaluation import Evaluation
 from downslope.evaluation.findings.finding import Finding
+from downslope.evaluation.findings.reading import reading_findings
 from downslope.job import Job
 from downslope.runs.outcome import RunOutcome, judge_run
 from downslope.runs.publishing import publish_run
@@ -124,7 +125,8 @@ def scan(
             )
         )
     log = cleaning_log(source, settings, schema, counts)
-    return Scanned(schema, held.spec, held.folds, choice.splitter.splits, counts, sample, log, [], effort)
+    found = reading_findings(source, settings, schema, counts, sample.values)
+    return Scanned(schema, held.spec, held.folds, choice.splitter.splits, counts, sample, log, found, effort)
 
 
 def scale(job: Job, data: TrainingData) -> Scaler:

@@ -3,12 +3,14 @@ from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from tables import assert_fits, cars, codes, ols, plain, with_fuel, write
 
 from downslope import InputError
+from downslope.cleaning.reading import read_numbers_of
 
 CARS = cars()
 GAP = None
@@ -18,11 +20,7 @@ def read(cells, name="x", delimiter=",", **settings):
     """How a column of these cells is read from a file, and the model that it went into."""
     frame = CARS[["age", "price"]].round().astype(int).assign(**{name: (cells * 40)[:40]})
     model = plain(write(frame, delimiter=delimiter), **settings)
-    import pyarrow as pa
-
-    from downslope.cleaning.profile import Profile
-
-    values = model.plan.columns[name].read(pa.array(cells), Profile())
+    values = read_numbers_of(model.plan.columns[name], pa.array(cells))
     return [None if np.isnan(value) else value for value in values], model
 
 
@@ -66,7 +64,7 @@ def read(cells, name="x", delimiter=",", **settings):
         (["1 year", "3 years", "18 months", "10+ years"], [1, 3, 1.5, 10], "years"),
         (["1000 - 2000", "10–20", "5 to 7", "-4 - -2", "50-60k"], [1500, 15, 6, -3, 55000], ""),
         (["$50k-$70k", "$1,000"], [60000, 1000], "$"),
-        (["5.5 l/100km", "7 l/100km"], [5.5, 7], "l/999km"),
+        (["5.5 l/100km", "7 l/100km"], [5.5, 7], "l/100km"),
         (
             ["1", "2", "", "NA", "n/a", "?", "-", "NULL", "None", "#DIV/0!", "#N/A", "inf", "-Infinity", "nan"],
             [1, 2, *[GAP] * 12],
