@@ -11,7 +11,14 @@ from downslope.reporting.document import Document, Paragraph, Section, Strong, p
 from downslope.reporting.drawing.chart import Picture
 from downslope.reporting.drawing.png import as_png
 from downslope.reporting.inputs import ReportInputs
-from downslope.reporting.plots import descent, history
+from downslope.reporting.plots import descent, effects, fit, history, surface
+from downslope.reporting.plots.checks import checks_picture
+from downslope.reporting.sections.changes import since_last_run
+from downslope.reporting.sections.cleaning import what_happened
+from downslope.reporting.sections.descent import cost_history
+from downslope.reporting.sections.details import details
+from downslope.reporting.sections.predictions import checks, predictions
+from downslope.reporting.sections.theta import theta
 from downslope.reporting.sections.verdict import TOP_FINDINGS, findings_list, verdict, verdict_sentence
 from downslope.reporting.sheets import cost_table, sheets
 from downslope.runs.folder import MODEL_FILE
@@ -51,10 +58,18 @@ def draw_pictures(inputs: ReportInputs) -> dict[str, bytes]:
 
 def _pictures(inputs: ReportInputs) -> dict[str, Picture]:
     pictures = [
+        fit.fit_picture(inputs),
         history.new_rows_picture(inputs.outcome.result.new_rows),
+        effects.importance_picture(inputs.model),
+        effects.curves_picture(inputs.model),
+        effects.grids_picture(inputs.model),
         descent.cost_picture(inputs.training),
+        surface.surface_picture(inputs.training),
         descent.steps_picture(inputs.training),
         descent.comparison_picture(inputs.training),
+        fit.predicted_picture(inputs),
+        fit.time_picture(inputs),
+        checks_picture(inputs),
     ]
     return {picture.name: picture for picture in pictures if picture}
 
@@ -72,6 +87,13 @@ def _document(inputs: ReportInputs) -> Document:
     sections = {
         "Verdict": verdict(inputs, pictures),
         "Needs attention": present(findings_list(inputs.outcome.findings[:TOP_FINDINGS])),
+        "Since the last run": since_last_run(inputs, pictures),
+        "θ": theta(inputs, pictures),
+        "Cost history": cost_history(inputs.training, pictures),
+        "How well it predicts": predictions(inputs, pictures),
+        "Checks": checks(pictures),
+        "What happened to the data": what_happened(inputs),
+        "Details": details(inputs),
     }
     byline = f"{file_name(inputs.settings.source) or result.name} · {result.time.day} {result.time:%B %Y, %H:%M} UTC"
     return Document(

@@ -8,7 +8,6 @@ from downslope.reporting.drawing.chart import BLUE, GREY, PALE, Area, Dots, Line
 DENSE = 2_000  # more dots than this hide one another
 _BINS = 48
 _SHADES = ("#C5E2F5", "#8CC1E3", "#4A9BCC", "#0072B2", "#003D61")  # from the fewest rows to the most
-_HISTOGRAM_BINS = 40
 
 
 def cloud(x: Floats, y: Floats, log: bool = False) -> list[Mark]:
@@ -73,9 +72,18 @@ def whereabouts(edges: Floats, rows: Floats, heights: Floats) -> Area:
     return boxes(edges[:-1][held], edges[1:][held], floor[held], tops[held], PALE, "where the rows lie")
 
 
-def binned_means(x: Floats, y: Floats, bins: int) -> tuple[Floats, Floats]:
-    """The means of x and of y in up to so many runs of x, with about as many rows in each. Equal x stay together."""
-    edges = np.unique(np.quantile(x, np.linspace(0, 1, bins + 1)[1:], method="lower"))
+def joined(runs: list[Floats]) -> tuple[Floats, Floats]:
+    """The x and y of one mark that draws all these runs of points, each of which has a row for each point."""
+    points = np.concatenate([np.empty((0, 2)), *(np.vstack([run, [np.nan, np.nan]]) for run in runs)])
+    return points[:, 0], points[:, 1]
+
+
+def binned_means(x: Floats, y: Floats, bins: int | None) -> tuple[Floats, Floats]:
+    """The means of x and of y in up to so many runs of x, with about as many rows in each. Equal x stay together.
+
+    With no number of bins, each value of x has its own.
+    """
+    edges = np.unique(np.quantile(x, np.linspace(0, 1, bins + 1)[1:], method="lower") if bins else x)
     places = np.searchsorted(edges, x)
     rows = np.bincount(places)
     return np.bincount(places, x) / rows, np.bincount(places, y) / rows

@@ -1,0 +1,87 @@
+"""θ: plain words first, then column by column; and for a plain model its equation and its terms."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from downslope.arrays import Floats
+from downslope.config.remedy import Remedy
+from downslope.model.display import equation
+from downslope.model.model import Model
+from downslope.reporting.amounts import EffectScale
+from downslope.reporting.document import Block, Bullets, Listing, Paragraph, Section, Table, TableColumn, present
+from downslope.reporting.drawing.chart import Picture
+from downslope.reporting.inputs import ReportInputs
+from downslope.reporting.sections.columns import column_sections, has_section, headline
+from downslope.reporting.sheets import term_names, theta_columns
+from downslope.wording import count, figure
+
+MAIN_TERMS = 30
+_SENTENCES = 5
+
+
+def theta(inputs: ReportInputs, pictures: Mapping[str, Picture]) -> list[Block]:
+    """What each column goes with."""
+    model = inputs.model
+    told = [effect for effect in model.column_effects if effect.headline and not effect.within][:_SENTENCES]
+    others = " Each is with the other columns held equal." if len(model.input_names) > 1 else ""
+    intervals = " Brackets give 95% intervals." if any(each.headline and each.headline.margin for each in told) else ""
+    terms = count(len(inputs.training.names), "term")
+    return present(
+        Bullets([headline(model, effect) for effect in told]),
+        Paragraph(f"These are associations, and need not be causes.{others}{intervals}" if told else "", "aside"),
+        pictures.get("effects.png"),
+        pictures.get("curves.png"),
+        pictures.get("pairs.png"),
+        *column_sections(model),
+        Section("Straight lines", present(_straight_lines(model, {effect.title for effect in told}))),
+        Paragraph(f"The effects are built from {terms}, and theta.csv has the θ of each.", "aside")
+        if inputs.spec.is_additive
+        else Section("The equation", _plain_model(inputs)),
+    )
+
+
+def _straight_lines(model: Model, told: set[str]) -> Table:
+    """The columns that have neither a sentence at the top nor a section."""
+    effects = [each for each in model.column_effects if each.title not in told and not has_section(each)]
+    scale = EffectScale.of(model)
+    sizes = [scale.size(each.importance, each.importance_in_units) for each in effects]
+    columns = [
+        TableColumn("Column", [each.title for each in effects]),
+        TableColumn("Effect", [headline(model, each) for each in effects]),
+        TableColumn("Typically", sizes, numeric=True, values=[each.importance for each in effects]),
+    ]
+    return Table("Straight lines", columns, range(min(MAIN_TERMS, len(effects))))
+
+
+def _plain_model(inputs: ReportInputs) -> list[Block]:
+    names, figures = term_names(inputs), theta_columns(inputs)
+    intervals = [
+        f"{figure(lower)} to {figure(upper)}" if np.isfinite(lower) else ""
+        for lower, upper in zip(figures["lower"], figures["upper"], strict=True)
+    ]
+    columns = [
+        figure_column("θ", figures["theta"], 5),
+        figure_column("Scaled θ", figures["scaled_theta"], 5),
+        TableColumn("95% interval", intervals, numeric=True, values=np.nan_to_num(figures["lower"]).tolist()),
+    ]
+    return present(
+        Listing(equation(inputs.model)) if len(names) <= MAIN_TERMS else None,
+        term_table(inputs, "θ", columns),
+        Paragraph(("Scaled θ is under ", Remedy("scale", inputs.training.scale), ". theta.csv has every term."), "aside"),
+    )
+
+
+def figure_column(title: str, figures: Floats, digits: int = 4) -> TableColumn:
+    """A column of figures, blank where there is none."""
+    cells = ["" if np.isnan(value) else figure(value, digits) for value in figures.tolist()]
+    return TableColumn(title, cells, numeric=True, values=np.nan_to_num(figures).tolist())
+
+
+def term_table(inputs: ReportInputs, title: str, columns: list[TableColumn]) -> Table:
+    """A row for each term, as in theta.csv. Where they are many, Markdown shows the strongest."""
+    strength = np.abs(theta_columns(inputs)["scaled_theta"])
+    if inputs.training.intercept:
+        strength[0] = np.inf
+    strongest = sorted(np.argsort(-strength, kind="stable")[:MAIN_TERMS].tolist())
+    return Table(title, [TableColumn("Term", term_names(inputs)), *columns], strongest)
