@@ -13,6 +13,7 @@ from downslope.reporting.drawing.png import as_png
 from downslope.reporting.inputs import ReportInputs
 from downslope.reporting.plots import descent, effects, fit, history, surface
 from downslope.reporting.plots.checks import checks_picture
+from downslope.reporting.sections.calculator import calculator
 from downslope.reporting.sections.changes import since_last_run
 from downslope.reporting.sections.cleaning import what_happened
 from downslope.reporting.sections.descent import cost_history
@@ -88,6 +89,7 @@ def _document(inputs: ReportInputs) -> Document:
         "Verdict": verdict(inputs, pictures),
         "Needs attention": present(findings_list(inputs.outcome.findings[:TOP_FINDINGS])),
         "Since the last run": since_last_run(inputs, pictures),
+        "Calculator": calculator(inputs.model),
         "θ": theta(inputs, pictures),
         "Cost history": cost_history(inputs.training, pictures),
         "How well it predicts": predictions(inputs, pictures),

@@ -24,15 +24,15 @@ _PERIOD_ROWS = 12  # the fewest rows that make a period's mean steady, where dat
 def fit_picture(inputs: ReportInputs) -> Picture | None:
     """The data and the fitted line, for a model of one number."""
     model, training, values = inputs.model, inputs.training, inputs.sample.values
-    column, *others = [*model.inputs.values()] or [None]
-    if others or not isinstance(column, Number) or not column.varies:
+    columns = list(model.inputs.values())
+    if len(columns) != 1 or not isinstance(column := columns[0], Number) or not column.varies:
         return None
     known = ~np.isnan(numbers(values, column.name))
     x, y = numbers(values, column.name)[known], numbers(values, model.target)[known]
     grid = np.linspace(column.low, column.high, _LINE_POINTS)
 
     def predicted(at: Floats) -> Floats:
-        return Evaluator(model.form, model.inputs, {column.name: at}, len(at)).prediction
+        return Evaluator(model.form, {column.name: column}, {column.name: at}, len(at)).prediction
 
     marks: list[Mark] = [uprights(x, y, predicted(x), label="residuals")] if len(x) <= _RESIDUAL_ROWS else []
     marks += [*cloud(x, y), Line(grid, predicted(grid), ORANGE, "fitted line")]

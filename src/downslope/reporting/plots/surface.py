@@ -33,7 +33,10 @@ def surface_picture(training: Training) -> Picture | None:
         lowest = Dots(surface.minimum[:1], surface.minimum[1:], GREEN, "minimum", width=11)
         marks = [_contours(surface), lowest, *_path(path[:, 0], path[:, 1])]
         across, up = axes
-        charts = [_bowl(surface, path, costs, titles), Chart("Its contours, and the path", across, up, marks, aspect=0.75)]
+        charts = [
+            _bowl(surface, path, costs, titles),
+            Chart("Its contours, and the path", across, up, marks, aspect=0.75),
+        ]
     return Picture("bowl.png", "The cost as a function of θ, with the path of descent", charts)
 
 
@@ -48,8 +51,10 @@ def _contours(surface: CostSurface) -> Line:
     if surface.hessian is None:
         from contourpy import contour_generator
 
-        tracer = contour_generator(*surface.axes, surface.costs, line_type="Separate")
-        rings = [np.asarray(ring) for share in _CONTOUR_RADII for ring in tracer.lines(surface.minimum_cost + share * rise)]
+        tracer = contour_generator(surface.axes[0], surface.axes[1], surface.costs, line_type="Separate")
+        rings = [
+            np.asarray(ring) for share in _CONTOUR_RADII for ring in tracer.lines(surface.minimum_cost + share * rise)
+        ]
     else:
         curvatures, directions = np.linalg.eigh(surface.hessian)
         angles = np.linspace(0, 2 * math.pi, _ELLIPSE_POINTS)

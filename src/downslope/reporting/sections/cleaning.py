@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from downslope.cleaning.log import CleaningLog, LeftOut, SkippedFile
 from downslope.config import limits
 from downslope.config.remedy import Remedy
-from downslope.reporting.document import Block, Bullets, Paragraph, Table, TableColumn, Text, present, table, with_options
+from downslope.reporting.document import (
+    Block,
+    Bullets,
+    Paragraph,
+    Table,
+    TableColumn,
+    Text,
+    present,
+    table,
+    with_options,
+)
 from downslope.reporting.inputs import ReportInputs
 from downslope.wording import clipped, count, listed
 
@@ -77,7 +87,9 @@ def _unused(inputs: ReportInputs) -> Iterator[Text]:
     if unused := [name for name in sources if name not in accounted]:
         yield f"Tried, and of no help to the model: {listed(unused, _MOST_NAMED)}."
     if redundant := inputs.training.redundant:
-        told = [f"{name} ({f'repeats {listed(others, 3)}' if others else 'constant'})" for name, others in redundant.items()]
+        told = [
+            f"{name} ({f'repeats {listed(others, 3)}' if others else 'constant'})" for name, others in redundant.items()
+        ]
         yield f"Terms left out as redundant: {listed(told, 10)}."
 
 

@@ -37,7 +37,9 @@ def cost_history(training: Training, pictures: Mapping[str, Picture]) -> list[Bl
         Paragraph(with_options(outcome)),
         *(pictures.get(name) for name in ("cost.png", "bowl.png", "steps.png", "compare.png")),
         _some_steps(training),
-        Paragraph("cost_history.csv has every step" + ("." if training.history.thetas is None else ", with its θ."), "aside"),
+        Paragraph(
+            "cost_history.csv has every step" + ("." if training.history.thetas is None else ", with its θ."), "aside"
+        ),
     )
 
 
@@ -54,6 +56,8 @@ def _some_steps(training: Training) -> Table:
     spaced = np.geomspace(1, max(history.descent_iterations, 1), _LOG_SPACED_ROWS).round().astype(int)
     steps = np.unique(np.minimum([0, *spaced, history.iterations], history.iterations)).tolist()
     phases = history.phases if history.refinements else [""] * len(history.costs)
-    rows = [[f"{step:,}", figure(history.costs[step], 6), figure(history.gaps[step], 3), phases[step]] for step in steps]
+    rows = [
+        [f"{step:,}", figure(history.costs[step], 6), figure(history.gaps[step], 3), phases[step]] for step in steps
+    ]
     figures = [step_name(training.optimizer).capitalize(), "Cost", "Gap to the minimum"]
     return table("Cost history", [*figures, "Phase"], rows, numeric=figures)

@@ -76,7 +76,9 @@ def _steps(selection: SelectionSummary) -> Table | None:
     rows = [[plain.description, figure(plain.mae), ""]]
     for step in later:
         change = step.mae / plain.mae - 1 if plain.mae else 0.0
-        rows.append([step.description, figure(step.mae), f"{percent(abs(change))} {'higher' if change > 0 else 'lower'}"])
+        rows.append(
+            [step.description, figure(step.mae), f"{percent(abs(change))} {'higher' if change > 0 else 'lower'}"]
+        )
     figures = ["Estimated error", "Against plain"]
     return table("Models that were tried", ["Tried", *figures], rows, numeric=figures)
 

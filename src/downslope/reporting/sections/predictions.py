@@ -34,7 +34,9 @@ def predictions(inputs: ReportInputs, pictures: Mapping[str, Picture]) -> list[B
         f"and R² {r2_text(scores.r2)}."
     )
     if not sample.complete:
-        errors += f" The typical error, the pictures and the rows below are from a random sample of {sample.rows:,} rows."
+        errors += (
+            f" The typical error, the pictures and the rows below are from a random sample of {sample.rows:,} rows."
+        )
     rows = "every tested row" if sample.complete else "the sample's tested rows"
     return present(
         Paragraph(errors),
@@ -62,7 +64,8 @@ def _forward_test(inputs: ReportInputs) -> str:
     return (
         f"To test forecasts, the latest rows by {forward.column} were predicted from {fits} to the rows up to "
         f"{listed([as_date(origin) for origin in forward.origins])}. They were typically off by "
-        f"{error_in_units(inputs.schema.target, forward.mae)}. Beyond the last date, the trend {_TRENDS[forward.trend]}."
+        f"{error_in_units(inputs.schema.target, forward.mae)}. "
+        f"Beyond the last date, the trend {_TRENDS[forward.trend]}."
     )
 
 
@@ -83,4 +86,7 @@ def checks(pictures: Mapping[str, Picture]) -> list[Block]:
     """The residuals' pictures, each with what good looks like."""
     if (picture := pictures.get("checks.png")) is None:
         return []
-    return [picture, Bullets([(Strong(each.title), f" {_WHAT_GOOD_LOOKS_LIKE[each.title]}") for each in picture.charts])]
+    return [
+        picture,
+        Bullets([(Strong(each.title), f" {_WHAT_GOOD_LOOKS_LIKE[each.title]}") for each in picture.charts]),
+    ]

@@ -68,7 +68,9 @@ def _plain_model(inputs: ReportInputs) -> list[Block]:
     return present(
         Listing(equation(inputs.model)) if len(names) <= MAIN_TERMS else None,
         term_table(inputs, "θ", columns),
-        Paragraph(("Scaled θ is under ", Remedy("scale", inputs.training.scale), ". theta.csv has every term."), "aside"),
+        Paragraph(
+            ("Scaled θ is under ", Remedy("scale", inputs.training.scale), ". theta.csv has every term."), "aside"
+        ),
     )
 
 
