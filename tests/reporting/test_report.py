@@ -1,0 +1,184 @@
+"""The run's folder, as a whole run writes it."""
+
+import csv
+import json
+import re
+import shlex
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+from PIL import Image
+from tables import cars, ols, read_rows, with_fuel, write
+
+FILES = {"report.md", "report.html", "result.json", "model.json"}
+SHEETS = {"theta.csv", "cost_history.csv", "predictions.csv", "dropped_rows.csv", "cleaning.csv"}
+
+
+def pictures(said):
+    return {path.name for path in said.folder.glob("*.png")}
+
+
+def page(said):
+    return (said.folder / "report.html").read_text(encoding="utf-8")
+
+
+def suburbs(rows=1500, seed=0):
+    """Sixty suburbs, and a price that bends with the area."""
+    random = np.random.default_rng(seed)
+    suburb, area = random.integers(0, 60, rows), random.uniform(40, 240, rows).round(1)
+    price = 300 + 40 * np.sin(suburb) + 60 * np.sin(area / 30) + random.normal(0, 5, rows)
+    return pd.DataFrame(
+        {
+            "suburb": [f"Place {chr(65 + n % 26)}{chr(97 + n // 26)}" for n in suburb],
+            "area": area,
+            "price": price.round(1),
+        }
+    )
+
+
+def test_a_run_writes_everything_in_order(run):
+    said = run(write(cars()), pictures=True)
+    assert {path.name for path in said.folder.iterdir()} >= FILES | SHEETS
+    assert pictures(said) == {"effects.png", "cost.png", "predicted.png", "checks.png"}
+    assert re.findall("^## (.*)", said.report, re.M) == [
+        *("Verdict", "θ", "Cost history", "How well it predicts", "Checks", "What happened to the data", "Details")
+    ]
+    assert set(re.findall(r"\]\((.*)\)", said.report)) == pictures(said)
+    assert all(np.asarray(Image.open(said.folder / name)).std() > 10 for name in pictures(said))
+    assert json.loads((said.folder / "model.json").read_text())["run"] == said.result["run"]
+    assert said.result["verdict"] in said.report
+    assert set(re.findall(r'(?:src|href)="([^#][^"]*)"', page(said))) == {"data:,"}
+
+
+def test_theta_csv_agrees_with_statsmodels(run):
+    frame = cars()
+    table, right = pd.read_csv(run(write(frame)).folder / "theta.csv"), ols(frame)
+    assert list(table.term) == ["(intercept)", "km", "age"]
+    expected = {"theta": right.params, "standard_error": right.bse, "robust_standard_error": right.HC3_se}
+    for name, figures in (expected | {"lower": right.conf_int()[0], "p_value": right.pvalues}).items():
+        assert list(table[name]) == pytest.approx(list(figures), rel=1e-6)
+
+
+def test_cost_history_has_the_theta_and_the_cost_of_each_step(run):
+    frame = cars()
+    said = run(write(frame), "--learning-rate", "0.1", "--iterations", "20")
+    steps = pd.read_csv(said.folder / "cost_history.csv")
+    assert list(steps.iteration) == list(range(21))
+    assert set(steps.phase) == {"descent"}
+    thetas = steps[["theta:(intercept)", "theta:km", "theta:age"]].to_numpy()
+    errors = thetas[:, :1] + thetas[:, 1:] @ frame[["km", "age"]].to_numpy().T - frame.price.to_numpy()
+    assert list(steps.cost) == pytest.approx(list((errors**2).mean(axis=1) / 2))
+    assert "stopped short of the minimum after 20 iterations" in said.report
+
+
+def test_predictions_csv_is_out_of_fold_and_keeps_identifiers(run):
+    frame = cars().assign(stock_id=[f"S{n:04}" for n in range(40)], owner="Ann", residual=7)
+    said = run(write(frame), "--exclude", "OWNER")
+    rows = pd.read_csv(said.folder / "predictions.csv")
+    assert list(rows) == ["line", "km", "age", "price", "stock_id", "input_residual", "prediction", "residual"]
+    assert list(rows.line) == list(range(2, 42))
+    assert list(rows.stock_id) == list(frame.stock_id)
+    assert list(rows.residual) == pytest.approx(list(frame.price - rows.prediction))
+    assert rows.residual.abs().mean() == pytest.approx(said.result["validation"]["mae"])
+    assert rows.residual.abs().mean() > ols(cars()).resid.abs().mean()
+
+
+def test_the_printed_equation_reproduces_a_prediction_from_a_year(run):
+    frame = cars().assign(age=lambda t: 2024 - t.age).rename(columns={"age": "year"})
+    right_side = run(write(frame), "--form", "plain").report.split("```")[1].partition("=")[2]
+    first, *terms = re.findall(r"([-+−]?) ?(\d[\d,.]*)(?: × (\w+))?", right_side)
+    row = frame.iloc[0]
+    total = sum(
+        float(f"{sign.replace('−', '-')}{size.replace(',', '')}") * row.get(name, 1)
+        for sign, size, name in [first, *terms]
+    )
+    assert total == pytest.approx(ols(frame).fittedvalues[0], rel=1e-4)
+
+
+def test_effects_are_percentages_under_a_log_target(run):
+    frame = cars().assign(price=lambda t: 9000 * 0.8**t.age * np.exp(np.sin(t.index) / 1000))
+    assert re.search(r"age goes with price 20% lower", run(write(frame), "--log", "price").report)
+
+
+def test_every_level_is_in_the_html_with_its_rows(run):
+    frame = suburbs()
+    said = run(write(frame), pictures=True)
+    for suburb, rows in frame.suburb.value_counts().items():
+        assert re.search(f"<td>{suburb}</td>.*>{rows}</td>", page(said))
+    assert "report.html has them all" in said.report
+    assert "curves.png" in pictures(said)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("--features km --learning-rate 0.1 --iterations 50", {"fit.png", "bowl.png", "steps.png"}),
+        ("--features km --no-intercept", {"fit.png", "bowl.png"}),
+        ("--features km --cost mae", {"fit.png", "bowl.png"}),
+        ("--iterations 0", {"cost.png"}),
+        ("--compare --degree 2", {"compare.png", "curves.png"}),
+    ],
+)
+def test_pictures_appear_by_themselves(run, options, expected):
+    assert expected <= pictures(run(write(cars()), *options.split(), pictures=True))
+
+
+def test_a_dated_table_shows_its_forward_test(run):
+    random, weeks = np.random.default_rng(0), np.arange(208)
+    dates = pd.Timestamp("2020-01-06") + pd.to_timedelta(7 * weeks, "D")
+    sales = 500 + weeks + 80 * np.sin(weeks / 52.18 * 2 * np.pi) + random.normal(0, 10, len(weeks))
+    said = run(write(pd.DataFrame({"week": dates.strftime("%Y-%m-%d"), "price": sales.round()})), pictures=True)
+    assert "time.png" in pictures(said)
+    assert "On later rows" in said.result["verdict"]
+
+
+@pytest.mark.parametrize("rows", [[(1, 3), (3, 7)], [(1, 3), (2, 5), (3, 8)], [(x, 2 * x + 1) for x in range(20)]])
+def test_tiny_and_perfect_tables_are_reported_without_nan(run, rows):
+    said = run(write(rows, header=["x", "price"]), pictures=True)
+    assert not re.search(
+        r"\b(nan|inf|infinity)\b", said.report + page(said).partition('<script type="module"')[0], re.I
+    )
+
+
+def test_choosing_an_optimiser_is_said_to_make_the_model_plain(run):
+    said = run(write(suburbs(300)), "--optimizer", "momentum")
+    assert said.result["note"] in said.report.partition("## θ")[0].replace("`", "")
+
+
+def test_the_printed_command_repeats_the_run_and_its_gates(run, cli):
+    name = write(with_fuel(cars()).rename(columns={"km": "km driven"}), "my cars.csv")
+    said = run(name, "--features", "km driven", "fuel", "--missing", "-5", "--min-r2", "0.999", status=3)
+    assert "Not published" in said.report
+    command = shlex.split(said.report.split("```")[-2])
+    assert cli(*command[1:], "--no-track", "--json", status=3).result["theta"] == said.result["theta"]
+
+
+def test_what_is_forwarded_holds_no_unused_or_rare_text(run):
+    frame = with_fuel(cars(60)).assign(email=[f"secret{n}@example.com" for n in range(60)], boss="Secretary Bob")
+    frame.loc[5, "fuel"], frame.loc[6, "price"] = "Secret brew", None
+    frame = frame.astype({"km": object})
+    frame.loc[7, "km"] = "ask Secret Sam"
+    said = run(write(frame), "--exclude", "boss")
+    assert not [name for name in FILES if "secret" in (said.folder / name).read_text(encoding="utf-8").lower()]
+    assert "secret6@example.com" in read_rows(said.folder / "dropped_rows.csv")[0]["row"]
+
+
+def test_users_text_stays_text(run):
+    levels = ["</script><b>alert(1)", "=SUM(A1)|$\\frac$", "[x](http://e.example) ![](y)", "日本語 `*a*`"]
+    frame = cars().assign(**{"@cmd|<u>": levels * 10}).rename(columns={"km": "=km```"})
+    frame.loc[0, "price"] = None
+    said = run(write(frame), "--form", "plain", pictures=True)
+    tags = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append(tag)
+    parser.feed(MarkdownIt("commonmark", {"html": True}).enable("table").render(said.report))
+    assert not {"script", "b", "u", "a", "em"} & set(tags)
+    parser.feed(page(said))
+    assert tags.count("script") == 2
+    assert not {"b", "u"} & set(tags)
+    for sheet in SHEETS:
+        rows = csv.reader((said.folder / sheet).read_text(encoding="utf-8-sig").splitlines())
+        assert not [cell for row in rows for cell in row if cell.startswith(("=", "@"))]
