@@ -89,7 +89,7 @@ def test_predictions_csv_is_out_of_fold_and_keeps_identifiers(run):
 def test_the_printed_equation_reproduces_a_prediction_from_a_year(run):
     frame = cars().assign(age=lambda t: 2024 - t.age).rename(columns={"age": "year"})
     right_side = run(write(frame), "--form", "plain").report.split("```")[1].partition("=")[2]
-    first, *terms = re.findall(r"([-+−]?) ?(\d[\d,.]*)(?: × (\w+))?", right_side)
+    first, *terms = re.findall(r"([-+−]?) ?(\d[\d,.]*)(?:·(\w+))?", right_side)
     row = frame.iloc[0]
     total = sum(
         float(f"{sign.replace('−', '-')}{size.replace(',', '')}") * row.get(name, 1)

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from downslope.descent.losses import FORMULAS
-from downslope.descent.training import OptimizerName, Training
+from downslope.descent.solvers import OptimizerName
+from downslope.descent.training import Training
 from downslope.reporting.document import Block, Paragraph, Table, present, table, with_options
 from downslope.reporting.drawing.chart import Picture
 from downslope.reporting.plots.descent import step_name

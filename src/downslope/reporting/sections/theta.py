@@ -1,5 +1,6 @@
 """θ: plain words first, then column by column; and for a plain model its equation and its terms."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -18,6 +19,7 @@ from downslope.wording import count, figure
 
 MAIN_TERMS = 30
 _SENTENCES = 5
+_EQUATION_WIDTH = 80
 
 
 def theta(inputs: ReportInputs, pictures: Mapping[str, Picture]) -> list[Block]:
@@ -66,12 +68,18 @@ def _plain_model(inputs: ReportInputs) -> list[Block]:
         TableColumn("95% interval", intervals, numeric=True, values=np.nan_to_num(figures["lower"]).tolist()),
     ]
     return present(
-        Listing(equation(inputs.model)) if len(names) <= MAIN_TERMS else None,
+        Listing(_equation(inputs.model)) if len(names) <= MAIN_TERMS else None,
         term_table(inputs, "θ", columns),
         Paragraph(
             ("Scaled θ is under ", Remedy("scale", inputs.training.scale), ". theta.csv has every term."), "aside"
         ),
     )
+
+
+def _equation(model: Model) -> str:
+    """A long one has a line for each term."""
+    text = equation(model)
+    return text if len(text) <= _EQUATION_WIDTH else re.sub(r" (?=[+−] \d[\d,.e+-]*·)", "\n    ", text)
 
 
 def figure_column(title: str, figures: Floats, digits: int = 4) -> TableColumn:

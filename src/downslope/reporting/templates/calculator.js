@@ -13,7 +13,7 @@ function element(tag, properties, ...children) {
 
 function control(input, field, place) {
   if (input.kind === "number") return [element("input", { type: "number", step: "any", placeholder: "unknown" })];
-  if (input.kind === "date") return [element("input", { type: field.timed ? "datetime-local" : "date" })];
+  if (input.kind === "date") return [element("input", { type: input.timed ? "datetime-local" : "date" })];
   const options = input.labels.map((label) => element("option", { value: label }, label));
   if (options.length <= MENU_LEVELS && !field.worded) {
     return [element("select", {}, element("option", { value: "" }, "unknown"), ...options)];
@@ -60,7 +60,7 @@ function reasonRows(outputs, entries, written) {
 
 function noteOn({ input, field, box, keys }) {
   const cell = readCell(input, box.value);
-  if (box.validity.badInput) return `${input.name} is not a whole ${input.kind} yet, so it counts as unknown.`;
+  if (box.validity.badInput) return `${input.name} is not a ${input.kind} as it stands, so it counts as unknown.`;
   if (input.kind === "text") {
     return cell && !field.worded && !keys.has(cell) ? `${input.name}: the model has no level “${box.value}”.` : "";
   }

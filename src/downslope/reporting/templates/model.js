@@ -13,6 +13,10 @@ function levelKey(input, text) {
 // A text's key, a number, or a date as a decimal year. NaN stands for a number or date that is not given.
 function readCell(input, text) {
   if (input.kind === "text") return levelKey(input, text);
+  if (input.found_in) {
+    const found = text.match(new RegExp(String.raw`\b(\d+(?:,\d{3})*(?:\.\d+)?) ?${input.unit}\b`, "i"));
+    return found ? Number(found[1].replaceAll(",", "")) : NaN;
+  }
   if (!text.trim()) return NaN;
   if (input.kind === "number") return Number(text);
   const moment = text.trim().replace(" ", "T");
@@ -67,7 +71,8 @@ const OPERATORS = {
 // The outputs of `predict --explain`, by name, for one row. `cells` has each input's text as it was typed.
 function calculate(program, cells) {
   const typed = new Map(Object.entries(cells));
-  const inputs = new Map(program.inputs.map((input) => [input.name, readCell(input, typed.get(input.name) ?? "")]));
+  const read = (input) => readCell(input, typed.get(input.found_in ?? input.name) ?? "");
+  const inputs = new Map(program.inputs.map((input) => [input.name, read(input)]));
   const values = [];
   for (const { op, of, data } of program.steps) {
     const operands = of.map((place) => values[place]);
