@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from downslope.config.commands import repeat_command
 from downslope.effects import Effect, Pair, Season, Slope
-from downslope.evaluation.inference import Inference
+from downslope.evaluation.inference import Inference, why_withheld
 from downslope.reporting.document import (
     Block,
     Bullets,
@@ -130,7 +130,7 @@ def _facts(inputs: ReportInputs) -> Iterator[str]:
     if inputs.inference:
         yield from _inference_facts(inputs, inputs.inference)
     else:
-        yield "This fit has no standard errors or intervals: they need a converged, squared cost and rows to spare."
+        yield f"Standard errors and intervals are withheld, as {why_withheld(inputs.training, inputs.log.rows_used)}."
     if result.files.cached:
         yield f"Unchanged, and so not read again: {result.files.cached:,} of {count(inputs.log.files_read, 'file')}."
     yield f"Data hash {result.data_hash}. Downslope {VERSION}, numpy {np.__version__}, pyarrow {pa.__version__}."
