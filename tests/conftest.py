@@ -73,7 +73,7 @@ def run(cli, monkeypatch):
     def call(source, *options, target="price", status=0, pictures=False):
         with monkeypatch.context() as patch:
             if not pictures:
-                patch.setattr("downslope.reporting.pictures.draw_pictures", lambda review: {})
+                patch.setattr("downslope.reporting.report.draw_pictures", lambda inputs: {})
             return cli("run", source, "--target", target, *options, "--no-track", "--json", status=status)
 
     return call
