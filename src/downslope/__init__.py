@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from downslope.config.settings import Settings
     from downslope.model.file import load_model
     from downslope.model.model import Model
+    from downslope.regressor import Regressor as Regressor
 
 __all__ = [
     "DownslopeError",
@@ -30,6 +31,7 @@ _HOMES = {
     "run": "api",
     "load_model": "model.file",
     "Model": "model.model",
+    "Regressor": "regressor",  # not in __all__, as it needs the extra `sklearn`
     "Settings": "config.settings",
 }
 

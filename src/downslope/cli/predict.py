@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from downslope.model.evaluate import LEVEL
 from downslope.model.file import load_model, model_file
 from downslope.model.model import Model
 from downslope.model.predict import Predictor, open_predictor, write_predictions
+from downslope.sources.csv_text import csv_header, csv_rows
 from downslope.sources.names import name_key
 from downslope.sources.output import check_output, write_csv
 from downslope.wording import listed, printable
@@ -41,10 +43,19 @@ def main(options: dict[str, Any]) -> int:
         if output:
             write_predictions(predictor, output)
         else:
-            write_csv(sys.stdout.buffer, predictor.tables(), predictor.empty().schema)
-            sys.stdout.buffer.flush()
+            _print_csv(predictor)
     _tell_scores(predictor)
     return 0
+
+
+def _print_csv(predictor: Predictor) -> None:
+    """A pipe gets every cell as it was. A terminal gets no character that it might take for a command."""
+    if not sys.stdout.isatty():
+        write_csv(sys.stdout.buffer, predictor.tables(), predictor.empty().schema)
+        sys.stdout.buffer.flush()
+        return
+    for chunk in chain([csv_header(predictor.empty())], map(csv_rows, predictor.tables())):
+        sys.stdout.write("\n".join(map(printable, chunk.decode().split("\n"))))
 
 
 def _tell_scores(predictor: Predictor) -> None:

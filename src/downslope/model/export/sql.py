@@ -20,7 +20,6 @@ DIALECTS = (
     *("snowflake", "spark", "sqlite", "trino", "tsql"),
 )
 _OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql", "sqlserver": "tsql", "sqlite3": "sqlite"}
-_FINDS_NUMBERS = ("databricks", "duckdb", "postgres", "spark", "sqlite", "trino")  # within a text, as in "300hp"
 _STANDARD = ""  # no dialect: what SQLite, DuckDB and PostgreSQL all run
 _WIDEST_SUM = 50  # engines limit the depth of an expression, and a + b + c is as deep as it is long
 _HALVINGS = 3  # of each run of spaces, which leaves one of up to eight
@@ -39,15 +38,18 @@ _TEMPLATES = {
     "spaced": "' ' || _0 || ' '",
     "replace": "REPLACE(_0, _1, _2)",
     "join": "(_0 || _1)",
-    "embedded": "CAST(NULLIF(REPLACE(REGEXP_EXTRACT(_0, _1, _2), ',', ''), '') AS DOUBLE)",
     "character": "CHR(_0)",
 }
+_FIRST_GROUP = {"embedded": "CAST(NULLIF(REPLACE(REGEXP_EXTRACT(_0, _1, 1), ',', ''), '') AS DOUBLE)"}
 # Where sqlglot has no wording, or one that repeats the operands.
 _OWN_WORDING = {
     _STANDARD: {"number": "CAST(_0 AS DOUBLE PRECISION)", "unstopped": "RTRIM(_0, '. ')"},
     "bigquery": {"seconds": "UNIX_SECONDS(CAST(_0 AS TIMESTAMP))"},
+    "databricks": _FIRST_GROUP,
+    "duckdb": _FIRST_GROUP,
     "mysql": {"seconds": "TIMESTAMPDIFF(SECOND, '1970-01-01', _0)"},
     "postgres": {"embedded": "CAST(REPLACE(SUBSTRING(_0 FROM _1), ',', '') AS DOUBLE PRECISION)"},
+    "spark": _FIRST_GROUP,
     "sqlite": {
         # With no regular expressions, it tries each tail of the text in turn.
         "embedded": "(WITH RECURSIVE tails(tail) AS (SELECT ' ' || _0 || ' ' UNION ALL SELECT SUBSTR(tail, 2) "
@@ -59,7 +61,7 @@ _OWN_WORDING = {
         "seconds": "STRFTIME('%s', _0)",
         "unstopped": "RTRIM(_0, CHAR(9, 10, 13, 32, 46, 160))",  # SQLite's parser allows little nesting
     },
-    "trino": {"least": "LEAST(_0, _1)", "greatest": "GREATEST(_0, _1)"},
+    "trino": {"least": "LEAST(_0, _1)", "greatest": "GREATEST(_0, _1)"} | _FIRST_GROUP,
     "tsql": {"seconds": "DATEDIFF_BIG(SECOND, '1970-01-01', _0)"},
 }
 
@@ -114,7 +116,7 @@ class SqlWriter:
 
     def describe(self, cell: Input) -> str:
         """A column that the expression reads. Standard SQL has no way to count days, so there a date is a number."""
-        if cell.embedded and self.dialect in _FINDS_NUMBERS:
+        if self._extracts(cell):
             return f"{self._column(cell.source)} (text)"
         as_year = cell.kind == "date" and self.dialect == _STANDARD
         takes = "1970 + days since 1970-01-01 / 365.2425; with --dialect, a date" if as_year else cell.description
@@ -168,18 +170,22 @@ class SqlWriter:
         column = self._column(cell.name)
         if cell.kind == "date" and self.dialect != _STANDARD:
             return f"(1970e0 + {self._call('seconds', column)} / {_number(YEAR_SECONDS)})"
-        if cell.embedded and self.dialect in _FINDS_NUMBERS:
+        if self._extracts(cell):
             return self._embedded(cell)
         if cell.kind != "text":
             return self._call("number", column)
         return self._key(cell, [*self._blanks, *["  "] * _HALVINGS])
+
+    def _extracts(self, cell: Input) -> bool:
+        """Whether it is a number within a text, as in "300hp", and this dialect can take it out."""
+        return cell.embedded and "embedded" in _OWN_WORDING.get(self.dialect, {})
 
     def _embedded(self, cell: Input) -> str:
         text = self._call("lower", self._call("text", self._column(cell.source)))
         if self.dialect == "sqlite":
             return self._call("embedded", text, self._text(f"{cell.unit}[^0-9a-z_]*"))
         pattern = f"(?:^|[^0-9a-z_])([0-9]+(?:,[0-9]{{3}})*(?:[.][0-9]+)?) ?{cell.unit}(?:[^0-9a-z_]|$)"
-        return self._call("embedded", text, self._text(pattern), "1")
+        return self._call("embedded", text, self._text(pattern))
 
     def _key(self, cell: Input, separators: Sequence[str]) -> str:
         """A text, simplified, with a space for each of `separators`."""
