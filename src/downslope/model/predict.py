@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from downslope.arrays import Floats, stack
 from downslope.cleaning.columns import numbers
+from downslope.cleaning.reader import FrozenReader, frozen_reader
 from downslope.cleaning.values.dates import as_date
 from downslope.config.settings import Settings
 from downslope.errors import InputError
@@ -16,7 +17,6 @@ from downslope.model.evaluate import LEVEL, Evaluator
 from downslope.model.explain import EFFECT, AverageRow, RememberingEvaluator, explain_rows
 from downslope.model.model import Model
 from downslope.model.notes import Note, joined_notes, row_notes
-from downslope.model.reader import FrozenReader, frozen_reader
 from downslope.model.scores import Scores
 from downslope.scanning.workers import threads
 from downslope.sources.files import scratch_folder

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from downslope.cleaning.columns import Category
+from downslope.cleaning.reader import frozen_reader
 from downslope.cleaning.where import Condition, parse_clause
 from downslope.config.settings import Settings
 from downslope.errors import InputError
 from downslope.model.model import Model
 from downslope.model.predict import open_predictor
-from downslope.model.reader import frozen_reader
 from downslope.sources.names import name_key
 from downslope.sources.output import write_table
 from downslope.sources.source import Source
