@@ -136,6 +136,7 @@ POSTGRES_CELLS = {
     "12345.678::numeric(10, 3)": 12345.678,
     "-0.00001::numeric": -0.00001,
     "12345678901234567890::numeric": "12345678901234567890",
+    "'Infinity'::numeric": float("inf"),
     "0.1::real": 0.1,
     "7::smallint": 7,
     "12.5::money": 12.5,

@@ -19,10 +19,12 @@ _LOCK_WAIT = "60s"
 _BATCH_BYTES = 6 * 2**20
 _NAME_BYTES = 63  # the server cuts longer names short
 _WRITERS_LOCK = 0x646F776E  # any number that Downslope's writers share
-_LONG_INTEGER = r"^-?\d{16,}$"  # more digits than a double keeps: an identifier, which stays text
-# How each type is selected, so that Arrow has a type for it. Any other comes as its text: enums, UUIDs, JSON.
+_EXACT_DIGITS = 15  # a double keeps so many
+_LONG_INTEGER = rf"^-?\d{{{_EXACT_DIGITS + 1},}}$"  # an identifier, which stays text
+# How each type is selected, so that Arrow has a type for it. Any other comes as its text: enums, UUIDs, JSON,
+# and numerics, which the driver would turn into text itself, at four times the cost.
 _SELECTED = {
-    **dict.fromkeys(("smallint", "integer", "bigint", "real", "double precision", "numeric", "boolean"), "{0}"),
+    **dict.fromkeys(("smallint", "integer", "bigint", "real", "double precision", "boolean"), "{0}"),
     **dict.fromkeys(
         ("date", "timestamp without time zone", "timestamp with time zone"), "CASE WHEN isfinite({0}) THEN {0} END"
     ),
@@ -141,7 +143,11 @@ def _converted(cells: pa.Array, kind: str) -> pa.Array:
         return cells.cast(pa.duration("us"))
     if kind == "real":  # by way of text, or 0.1 would be 0.10000000149
         return cells.cast(pa.string()).cast(pa.float64())
-    if kind == "numeric":  # the driver gives its text
-        texts = getattr(cells, "storage", cells)
-        return texts if pc.any(pc.match_substring_regex(texts, _LONG_INTEGER)).as_py() else texts.cast(pa.float64())
+    if kind == "numeric" and not _has_long_integer(cells):
+        return cells.cast(pa.float64())
     return cells
+
+
+def _has_long_integer(texts: pa.Array) -> bool:
+    longest = pc.max(pc.binary_length(texts)).as_py() or 0
+    return longest > _EXACT_DIGITS and bool(pc.any(pc.match_substring_regex(texts, _LONG_INTEGER)).as_py())
