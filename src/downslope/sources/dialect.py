@@ -109,7 +109,7 @@ def sniff(file: FileRef, settings: ReadingSettings, hints: Collection[str]) -> D
         lines.pop()
     _check_size(lines, settings.separator, file.label)
     separator = settings.separator
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\1*\s*', lines[0], re.I)):  # Excel's own way to say it
+    if lines and (declared := re.fullmatch(r'"?sep=([\t !#-~])"?\1*\s*', lines[0], re.I)):  # Excel's own way to say it
         lines[0], separator = "\n", separator or declared[1]
     rows = min(HEAD_ROWS, _HEAD_CHARACTERS // len(lines[-1]) if lines else 0) + _SPARE_ROWS + skipped
     separator = separator or choose_separator(lines, hints)

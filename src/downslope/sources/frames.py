@@ -47,6 +47,14 @@ def tidy_table(table: pa.Table, names: Sequence[str]) -> pa.Table:
     return pa.table(list(map(tidy, table.columns)), names=names)
 
 
+def check_cells(table: pa.Table) -> pa.Table:
+    """The table, once its text is known to be sound. Arrow takes a file's or a driver's word for that."""
+    for cells in table.columns:
+        if not is_number(cells.type):
+            cells.validate(full=True)
+    return table
+
+
 def tidy_batches(table: pa.Table, names: Sequence[str]) -> Iterator[pa.Table]:
     """The table as tidy batches of a bounded number of rows."""
     for start in range(0, len(table), BLOCK_ROWS):
@@ -67,8 +75,11 @@ def stacked(tables: Sequence[pa.Table], names: Sequence[str]) -> pa.Table:
 
 def categorical_columns(schema: pa.Schema, names: Sequence[str]) -> frozenset[str]:
     """Those of the names, one for each of the schema's columns, that are stored as categories."""
-    described = (schema.pandas_metadata or {}).get("columns", ())  # Parquet keeps only text as a dictionary
-    noted = {column.get("field_name") for column in described if column.get("pandas_type") == "categorical"}
+    try:  # Parquet keeps only text as a dictionary, and pandas notes the others
+        described = schema.pandas_metadata["columns"]
+        noted = {column.get("field_name") for column in described if column.get("pandas_type") == "categorical"}
+    except (ValueError, LookupError, TypeError, AttributeError):  # there is no note, or it is damaged
+        noted = set()
     columns = zip(names, schema.names, schema.types, strict=True)
     return frozenset(name for name, stored, kind in columns if pa.types.is_dictionary(kind) or stored in noted)
 

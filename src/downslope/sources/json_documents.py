@@ -101,7 +101,8 @@ def _records(document: dict[str, Any], label: str) -> list[Any]:
     """The layouts of pandas' `to_json`, and an answer of a web service that wraps its records. Else, one record."""
     values = list(document.values())
     if _is_list_of(document.get("columns"), str) and _is_list_of(document.get("data"), list):
-        return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+        names = document["columns"]  # a row of another length stays a list, and is dropped and listed
+        return [dict(zip(names, row, strict=True)) if len(row) == len(names) else row for row in document["data"]]
     lists = [key for key, value in document.items() if _is_list_of(value, dict)]
     if len(lists) > 1:
         raise InputError(f"{label} holds several tables: {', '.join(lists)}. Save the one to read as an array.")

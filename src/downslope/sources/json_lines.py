@@ -1,6 +1,8 @@
 """Reads JSON, one object for each row. The keys of a nested object become columns such as engine.size."""
 
+import itertools
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,20 +17,26 @@ from downslope.sources.delimited import BLOCK_BYTES
 from downslope.sources.dialect import check_line_lengths
 from downslope.sources.frames import from_values, tidy_table
 from downslope.sources.json_documents import as_json_lines, json_text
-from downslope.sources.names import name_key, unique_names
+from downslope.sources.names import check_width, name_key, unique_names
 from downslope.sources.partition import Batch, OpenOptions, Request, TableMetadata
 from downslope.sources.storage import FileRef
+
+_KEY = re.compile(rb'"([^"]*)" ?:')
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_BATCH_CELLS = 2**21
 
 
 def open_table(file: FileRef, options: OpenOptions) -> TableMetadata:
     """Any line may bring a new key, so the whole file is read for its column names."""
-    reader = JsonLines(as_json_lines(file, options.scratch))
+    file = as_json_lines(file, options.scratch)
+    reader = JsonLines(file, most_lines=max(_BATCH_CELLS // _distinct_keys(file), 1))
     names: dict[str, str] = {}
     rows = 0
     for batch in reader.batches(Request()):
         rows += len(batch.table)
         for name in batch.table.column_names:
             names.setdefault(name_key(name), name)
+        check_width(len(names), f"{file.label}, by line {batch.last_line:,},")
         if not names and batch.ragged:
             raise InputError(
                 f"{file.label}, line {batch.ragged[0][0]}: this is not a JSON object. "
@@ -39,28 +47,53 @@ def open_table(file: FileRef, options: OpenOptions) -> TableMetadata:
     return TableMetadata(unique_names(list(names.values()), file.label), (reader,), rows)
 
 
+def _distinct_keys(file: FileRef) -> int:
+    """About how many there are, up to the limit on columns. Each takes a cell in every row of a batch."""
+    keys = {b""}
+    for block in _blocks(file):
+        keys.update(_KEY.findall(block))
+        if len(keys) > limits.COLUMNS:
+            return limits.COLUMNS
+    return len(keys)
+
+
+def _blocks(file: FileRef) -> Iterator[bytes]:
+    """Whole lines in UTF-8, without the break after the last of them."""
+    with file.open() as stream:
+        text = json_text(file, stream)
+        while start := text.read(BLOCK_BYTES):
+            block = (start + text.readline(limits.LINE_BYTES + 2)).removesuffix("\n").encode()
+            check_line_lengths(block, file.label)
+            yield block
+
+
 @dataclass(frozen=True)
 class JsonLines:
     """A reader of a whole file with one object to a line."""
 
     file: FileRef
+    most_lines: int  # in a batch
 
     def batches(self, request: Request) -> Iterator[Batch]:
         """One batch for each block of lines, with the columns that those lines have."""
         label, line = self.file.label, 0
-        with self.file.open() as stream:
-            text = json_text(self.file, stream)
-            following = text.read(BLOCK_BYTES)
-            while following:
-                data = (following + text.readline(limits.LINE_BYTES + 2)).removesuffix("\n").encode()
-                following = text.read(BLOCK_BYTES)
-                check_line_lengths(data, label)
-                count = data.count(b"\n") + 1
-                if (table := _uniform(data, count, label)) is not None:
-                    yield Batch(table, np.arange(line + 1, line + count + 1), line + count, closes=not following)
-                else:
-                    yield _line_by_line(data.decode().split("\n"), line, label, closes=not following)
-                line += count
+        blocks = (part for block in _blocks(self.file) for part in self._cut(block))
+        for data, following in itertools.pairwise(itertools.chain(blocks, [None])):
+            assert data is not None
+            count, closes = data.count(b"\n") + 1, following is None
+            if (table := _uniform(data, count, label)) is not None:
+                yield Batch(table, np.arange(line + 1, line + count + 1), line + count, closes=closes)
+            else:
+                yield _line_by_line(data.decode().split("\n"), line, label, closes)
+            line += count
+
+    def _cut(self, block: bytes) -> Iterator[bytes]:
+        if block.count(b"\n") < self.most_lines:
+            yield block
+            return
+        lines = block.split(b"\n")
+        for start in range(0, len(lines), self.most_lines):
+            yield b"\n".join(lines[start : start + self.most_lines])
 
 
 def _uniform(data: bytes, count: int, label: str) -> pa.Table | None:
@@ -103,4 +136,9 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
         else:
-            yield prefix + key, None if isinstance(value, list) else value
+            yield _whole_characters(prefix + key), None if isinstance(value, list) else _whole_characters(value)
+
+
+def _whole_characters(value: Any) -> Any:
+    """JavaScript may cut a text in the middle of an emoji, and UTF-8 cannot hold the half that is left."""
+    return _LONE_SURROGATE.sub("\ufffd", value) if isinstance(value, str) and not value.isascii() else value

@@ -13,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from downslope.arrays import is_number
 from downslope.config.addresses import is_url
 from downslope.sources.files import scratch_folder
-from downslope.sources.frames import BLOCK_ROWS, categorical_columns, tidy_table
+from downslope.sources.frames import BLOCK_ROWS, categorical_columns, check_cells, tidy_table
 from downslope.sources.names import unique_names
 from downslope.sources.partition import Batch, OpenOptions, Request, TableMetadata, sampled_partitions
 from downslope.sources.spool import spool
@@ -49,6 +50,7 @@ class _Columns:
 
     names: tuple[str, ...]
     texts: tuple[str, ...]  # read as dictionaries, so that each distinct text is handled once
+    has_text: bool  # or anything else that is not a number
     page_bytes: int  # what the reader holds for each
 
     def need_strips(self, count: int) -> bool:
@@ -72,7 +74,8 @@ def open_table(file: FileRef, options: OpenOptions) -> TableMetadata:
     groups = [metadata.row_group(place) for place in range(metadata.num_row_groups)]
     largest = max((group.total_byte_size for group in groups), default=0)
     texts = tuple(field.name for field in schema if field.type in (pa.string(), pa.large_string()))
-    columns = _Columns(names, texts, min(largest // max(len(names), 1), _COLUMN_PAGE_BYTES))
+    has_text = not all(map(is_number, schema.types))
+    columns = _Columns(names, texts, has_text, min(largest // max(len(names), 1), _COLUMN_PAGE_BYTES))
     sizes, wide = [group.num_rows for group in groups], columns.need_strips(len(names))
     spans = list(_wide_spans(sizes) if wide else _spans(sizes, len(names)))
     return TableMetadata(
@@ -131,7 +134,8 @@ class RowGroups:
             line = 0
             for table in tables:
                 lines, line = np.arange(line + 1, line + len(table) + 1), line + len(table)
-                yield Batch(tidy_table(table, names), lines, line, closes=self.closes and line == len(rows))
+                table = tidy_table(check_cells(table) if self.columns.has_text else table, names)
+                yield Batch(table, lines, line, closes=self.closes and line == len(rows))
 
     def _read(self, parquet: pq.ParquetFile, columns: list[str] | None, rows: range, size: int) -> Iterator[pa.Table]:
         start = 0

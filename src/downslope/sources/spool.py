@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from downslope.sources.files import writing
-from downslope.sources.frames import categorical_columns, tidy_batches
+from downslope.sources.frames import categorical_columns, check_cells, tidy_batches
 from downslope.sources.names import unique_names
 from downslope.sources.partition import Batch, Request, TableMetadata, sampled_partitions
 
@@ -64,7 +64,7 @@ def spool(tables: Iterable[pa.Table], scratch: Path) -> list[SpooledBatch]:
 def spooled_table(schema: pa.Schema, tables: Iterable[pa.Table], label: str, scratch: Path) -> TableMetadata:
     """Reads a stream of typed tables once, and gives partitions that can be read any number of times."""
     names = unique_names(schema.names, label)
-    spooled = spool((batch for table in tables for batch in tidy_batches(table, names)), scratch)
+    spooled = spool((batch for table in tables for batch in tidy_batches(check_cells(table), names)), scratch)
     step = min(max(len(spooled) // (2 * sampled_partitions(len(names))), 1), _MOST_BATCHES_IN_A_PARTITION)
     readers = tuple(
         SpooledRows(tuple(spooled[start : start + step]), closes=start + step >= len(spooled))

@@ -137,6 +137,8 @@ def unpacked(file: FileRef, scratch: Path) -> FileRef:
 def _local_failure(label: str, error: Exception) -> InputError:
     if isinstance(error, ImportError):
         return InputError(f"Cannot read {label}: {error}.")
+    if isinstance(error, UnicodeDecodeError):
+        return InputError(f"{label} holds text that is not {error.encoding.upper()}. Export it again as UTF-8.")
     if isinstance(error, OSError) and error.strerror:
         return InputError(f"Cannot read {label}: {error.strerror}.")
     detail = str(error).partition("\n")[0][:120].rstrip(". ")

@@ -114,11 +114,14 @@ class BlockParser:
     def _lines(self, data: bytes, before: int, rows: int) -> _Lines:
         """For a block with blank lines or quoted line breaks, whose rows and lines do not match one to one."""
         codes = np.frombuffer(data, np.uint8)
-        spans = np.array([row.span() for row in row_grammar(self.separator).row.finditer(data)]).reshape(-1, 2)
-        starts, ends = spans[:, 0], spans[:, 1]
         breaks = np.flatnonzero(codes == ord("\n"))
+        if b'"' in data or not data.endswith(b"\n") or data.count(b"\r") != data.count(b"\r\n"):
+            ends = np.fromiter((row.end() for row in row_grammar(self.separator).row.finditer(data)), np.int64)
+        else:
+            ends = breaks + 1
+        starts = np.concatenate([[0], ends])[:-1]
         first, last = np.searchsorted(breaks, starts), np.searchsorted(breaks, ends - 1)
-        blank = np.isin(codes[starts], list(b"\r\n"))
+        blank = (codes[starts] == ord("\n")) | (codes[starts] == ord("\r"))
         if np.count_nonzero(~blank) != rows:
             raise StrayQuote(before + 1)
         for place in np.flatnonzero(last > first):
@@ -126,8 +129,12 @@ class BlockParser:
                 raise StrayQuote(before + 1 + int(first[place]))
         if np.any(ends - starts > limits.LINE_BYTES + len("\r\n")):
             raise LongRow
-        lines = before + 1 + first.astype(np.int64)
-        return _Lines(lines[~blank], tuple(np.setdiff1d(lines[blank], lines[~blank]).tolist()))
+        # A lone "\r" ends a row within its line, so a line is blank only if no row starts on it.
+        is_blank_line = np.zeros(len(breaks) + 1, bool)
+        is_blank_line[first[blank]] = True
+        is_blank_line[first[~blank]] = False
+        blank_lines = before + 1 + np.flatnonzero(is_blank_line)
+        return _Lines(before + 1 + first[~blank].astype(np.int64), tuple(blank_lines.tolist()))
 
     def _holds_rows(self, text: str) -> bool:
         """Whether the lines of one row would each be a row like the first, were its quotes not there."""

@@ -23,7 +23,7 @@ from downslope.sources.header import HEAD_ROWS, find_header
 from downslope.sources.names import hinted, name_key
 from downslope.sources.partition import Guess, OpenOptions, Skipped, TableMetadata
 from downslope.sources.storage import FileRef, unpacked
-from downslope.sources.workbook_size import oversized_sheets, too_many_cells
+from downslope.sources.workbook_size import Extent, oversized_sheets, too_many_cells
 
 _SEARCHED_ROWS = 100  # of each sheet, for the user's column names
 
@@ -85,23 +85,23 @@ def _candidates(book: CalamineWorkbook, wanted: str | None, label: str) -> list[
 
 
 def _best_sheet(
-    book: CalamineWorkbook, names: list[str], oversized: dict[str, int], hints: Collection[str], label: str
+    book: CalamineWorkbook, names: list[str], oversized: dict[str, Extent], hints: Collection[str], label: str
 ) -> tuple[CalamineSheet, dict[str, _Outline]]:
     """The sheet with the table, and an outline of each that could be loaded. Only the best so far is kept."""
     best, outlines = None, {}
-    spans = [oversized[name] for name in names if name in oversized]
+    refusals = [too_many_cells(label, size.cells, size.limit) for name, size in oversized.items() if name in names]
     for name in (name for name in names if name not in oversized):
         sheet = _loaded(book, name)
         if isinstance(sheet, int):
-            spans.append(sheet)
+            refusals.append(too_many_cells(label, sheet, limits.WORKBOOK_CELLS))
             continue
         head = itertools.islice(sheet.iter_rows(), _SEARCHED_ROWS) if sheet.height else ()
         found = max((hinted(list(map(_text, row)), hints) for row in head), default=0)
         outlines[name] = _Outline(name, found, sheet.height * sheet.width, sheet.width)
         if max(outlines.values(), key=lambda outline: (outline.hinted, outline.cells)).name == name:
             best = sheet
-    if best is None or (spans and not outlines[best.name].hinted):  # the table may be on a sheet that is too large
-        raise too_many_cells(label, spans[0])
+    if best is None or (refusals and not outlines[best.name].hinted):  # the table may be on a sheet that is too large
+        raise refusals[0]
     return best, outlines
 
 
