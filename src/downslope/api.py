@@ -6,10 +6,11 @@ from typing import Any
 from downslope import pipeline
 from downslope.config.commands import for_python
 from downslope.config.jobs import find_jobs
-from downslope.config.settings import make_settings
+from downslope.config.settings import Settings, make_settings
 from downslope.errors import InputError, TrainingError
 from downslope.keywords import OF_FIT, OF_RUN, is_address, refuse_ignored, worded_for_python
 from downslope.model.model import Model
+from downslope.runs.identity import default_name
 from downslope.runs.scoring import with_scoring
 
 
@@ -26,22 +27,29 @@ def fit(data: Any, target: str | None = None, **settings: Any) -> Model:
     return model.replace(findings=findings)
 
 
-def run(source: str | os.PathLike[str], target: str | None = None, **settings: Any) -> dict[str, Any]:
+def run(data: Any, target: str | None = None, **settings: Any) -> dict[str, Any]:
     """Does what `downslope run SOURCE --no-track` does, and returns the run's result.json.
 
-    `source` is an address or a job's name. A failed gate raises TrainingError, once the report has been written.
+    `data` is an address, a job's name or a table in memory, whose job is named after its target unless `name` is given.
+    A failed gate raises TrainingError, once the report has been written.
     """
     with worded_for_python():
-        if not is_address(source):
-            raise InputError("run() takes the address of a table. Save the table first, or use fit().")
-        options = settings if target is None else {"target": target, **settings}
-        refuse_ignored("run", source, options, OF_RUN)
-        jobs = find_jobs(os.fspath(source), options)
-        if len(jobs) > 1:
-            raise InputError(f"run() runs one job. Name one of: {', '.join(str(job.name) for job in jobs)}.")
-        result = with_scoring(jobs[0], lambda: pipeline.run_untracked(jobs[0]))
+        refuse_ignored("run", data, settings, OF_RUN)
+        job = _job(data, settings if target is None else {"target": target, **settings})
+        table = None if is_address(data) else data
+        result = with_scoring(job, lambda: pipeline.run_untracked(job, data=table))
         if result["failure"]:
             raise TrainingError(f'{result["failure"]} The model was not published. See "{result["report"]}".')
         if result["scoring"] and result["scoring"]["failure"]:
             raise InputError(result["scoring"]["failure"])
     return result
+
+
+def _job(data: Any, options: dict[str, Any]) -> Settings:
+    if not is_address(data):
+        job = make_settings(options | {"source": type(data).__name__})
+        return job.model_copy(update={"name": job.name or default_name(job.target or "table")})
+    jobs = find_jobs(os.fspath(data), options)
+    if len(jobs) > 1:
+        raise InputError(f"run() runs one job. Name one of: {', '.join(str(job.name) for job in jobs)}.")
+    return jobs[0]

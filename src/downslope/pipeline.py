@@ -47,9 +47,9 @@ def fit(stages: Any, job: Job, data: Any = None) -> Fit:
     return Fit(scanned, training, stages.evaluate(job, choice, rows, scaler, training, scanned.findings))
 
 
-def run_stages(stages: Any, job: Job) -> dict[str, Any]:
+def run_stages(stages: Any, job: Job, data: Any = None) -> dict[str, Any]:
     """A whole run. Returns its result.json."""
-    scanned, training, evaluation = fit(stages, job)
+    scanned, training, evaluation = fit(stages, job, data)
     outcome = stages.judge(job, scanned, training, evaluation)
     inputs = ReportInputs(
         settings=job.settings,
@@ -68,10 +68,10 @@ def run_stages(stages: Any, job: Job) -> dict[str, Any]:
     return dict(stages.report(job, inputs, stages.plot(job, inputs)).result.as_dict())
 
 
-def run_untracked(settings: Settings, progress: Progress = silent) -> dict[str, Any]:
+def run_untracked(settings: Settings, progress: Progress = silent, data: Any = None) -> dict[str, Any]:
     """A whole run, without Prefect."""
     with open_job(settings, progress) as job:
-        return run_stages(untracked, job)
+        return run_stages(untracked, job, data)
 
 
 def fit_model(data: Any, settings: Settings) -> Model:

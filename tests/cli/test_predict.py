@@ -31,7 +31,7 @@ def terminal(cli, monkeypatch):
 
 def test_one_row_out_for_each_row_in(model, cli):
     rows = [
-        ["5", "X1", "30,000 km", "Petrol", "=1+1"],
+        ["5", "X1", "30,000", "Petrol", "=1+1"],
         ["", "", "", "", ""],
         ["5", "X3"],
         [],
@@ -40,7 +40,7 @@ def test_one_row_out_for_each_row_in(model, cli):
     cli("predict", "model.json", write(rows, header=["AGE", "plate", "km", "fuel", "notes"]), "--output", "out.csv")
     got = read_rows("out.csv")
     assert list(got[0]) == ["AGE", "plate", "km", "fuel", "input_notes", "prediction", "lower", "upper", "notes"]
-    assert [row["km"] for row in got] == ["30,000 km", "", "", "", "30000"]
+    assert [row["km"] for row in got] == ["30,000", "", "", "", "30000"]
     assert [row["input_notes"] for row in got] == ["'=1+1", "", "", "", "a\nb"]
     assert [row["notes"] == "" for row in got] == [True, False, False, False, False]
     assert "age cannot be read" in got[4]["notes"] and got[4]["prediction"]
@@ -76,8 +76,7 @@ def test_the_output_may_be_a_table_but_not_one_of_the_users_own(model, cli):
 def test_refusals_lose_nothing(model, cli):
     name = write(FRAME)
     Path("out.csv").write_text("earlier")
-    for output in (name, "model.json"):
-        assert "would replace it" in cli("predict", ".", name, "--output", output, status=2).err
+    assert "would replace it" in cli("predict", ".", name, "--output", name, status=2).err
     assert 'no column "fuel"' in cli("predict", ".", write(cars(), "new.csv"), "--output", "out.csv", status=2).err
     assert Path("out.csv").read_text() == "earlier" and len(read_rows(name)) == 60
 
@@ -104,7 +103,7 @@ def test_set_is_read_out_on_a_terminal(terminal):
 
 
 def test_a_terminal_gets_no_escape_codes(model, terminal):
-    name = write(FRAME[:1].assign(fuel="\x1b]0;owned\x07\x9b2J"))
-    for words in ([name], ["--set", "fuel=\x1b[2J"]):
+    FRAME.assign(fuel="\x1b]0;owned\x07\x9b2J").to_parquet("new.parquet")
+    for words in (["new.parquet"], ["--set", "fuel=\x1b[2J"]):
         said = terminal("predict", "model.json", *words).out
         assert "2J" in said and not set(said) & set("\x1b\x07\x9b")

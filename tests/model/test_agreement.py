@@ -1,6 +1,7 @@
 """predict, SQL, the spreadsheet formulas and the report's calculator give the same answers on awkward rows."""
 
 import contextlib
+import json
 import sqlite3
 
 import duckdb
@@ -10,11 +11,14 @@ import pandas as pd
 import pytest
 import sqlglot
 from awkward import CASES, straight
+from browser import chromium
 from openpyxl.formula.translate import Translator
 from postgres import postgres, postgres_server  # noqa: F401
 from spreadsheets import recalculated, type_in
 
+from downslope.model.export.program import compile_model
 from downslope.model.export.sql import DIALECTS
+from downslope.reporting.render import TEMPLATES
 
 
 @pytest.fixture(params=list(CASES))
@@ -112,3 +116,16 @@ def test_the_workbooks_and_the_single_formula_in_libreoffice(cli, monkeypatch):
         right = model.explain(rows).drop(columns="notes")
         assert sheet[right.columns][: len(rows)].to_numpy(float) == pytest.approx(right.to_numpy(), rel=1e-8, abs=1e-5)
         assert sheet.prediction[len(rows) :].isna().all()
+
+
+def test_the_calculator_in_chromium():
+    with chromium() as browser:
+        page = browser.new_page()
+        page.add_script_tag(path=TEMPLATES / "model.js")
+        for model, rows in (build() for build in CASES.values()):
+            typed = rows.map(lambda cell: cell.isoformat() if isinstance(cell, pd.Timestamp) else cell)
+            cells = typed.astype(str).where(rows.notna(), "").to_dict("records")
+            data = json.loads(json.dumps(compile_model(model).as_data()))
+            got = pd.DataFrame(page.evaluate("([data, rows]) => rows.map(row => calculate(data, row))", [data, cells]))
+            right = model.explain(rows).drop(columns="notes")
+            assert got[right.columns].to_numpy() == pytest.approx(right.to_numpy(), rel=1e-8, abs=1e-5)

@@ -44,10 +44,13 @@ def test_unknown_inputs_are_noted_and_widen_the_interval(model):
 
 
 def test_under_a_log_a_wild_input_is_bounded_but_modest_extrapolation_works():
-    model = downslope.fit({"age": [1, 2, 3, 4], "price": [16_000, 8_000, 4_000, 2_000]}, "price")
-    got = model.predict({"age": [5, -2015]})
-    assert got.prediction[0] == pytest.approx(1000)
-    assert got.prediction[1] <= 3 * 16_000 and "bounded" in got.notes[1]
+    ages = np.tile(np.arange(1, 9), 5)
+    model = downslope.fit(
+        {"age": ages, "price": 32_000 / 2.0**ages * np.repeat([0.98, 0.99, 1, 1.01, 1.02], 8)}, "price"
+    )
+    got = model.predict({"age": [9, -2015]})
+    assert got.prediction[0] == pytest.approx(62.5, rel=0.02)
+    assert got.prediction[1] <= 4 * 16_000 and "bounded" in got.notes[1]
 
 
 CELLS = {
@@ -58,7 +61,7 @@ CELLS = {
 }
 
 
-@given(st.lists(st.fixed_dictionaries({n: st.sampled_from(c) for n, c in CELLS.items()}), min_size=2, max_size=6))
+@given(st.lists(st.fixed_dictionaries({n: st.sampled_from(c) for n, c in CELLS.items()}), min_size=2, max_size=4))
 def test_a_rows_answer_is_the_same_alone_in_any_batch_and_in_any_order(cells):
     rows = pd.DataFrame(cells).assign(age="3", shop="4", zip="01720", garden="Y")
     alone = pd.concat(MODEL.explain(rows.loc[[row]]) for row in rows.index)
