@@ -40,6 +40,7 @@ class Cleaning:
     where: tuple[Condition, ...] = ()
     rate: float = 1.0  # the chance that a used row is drawn for the sample
     sample_rows: int = 0
+    finds_repeats: bool = True  # the pass over the source's sample has no use for them
 
     @classmethod
     def of(cls, source: Source, settings: Settings, schema: Schema) -> "Cleaning":
@@ -130,7 +131,7 @@ def cleaned_batches(
             _count_dropped(batch, dropped, counts)
         if counts and cleaned.rows:
             _count_used(cleaned, schema, counts)
-            _draw(cleaned, place, schema, counts)
+            _draw(cleaned, place, cleaning, counts)
         if cleaned.rows:
             yield cleaned
 
@@ -165,15 +166,16 @@ def _listing(lines: Integers, reason: str, rows: pa.Array) -> pa.Table:
     return pa.table([np.zeros(len(lines), np.int64), lines, pa.repeat(reason, len(lines)), rows], schema=DROPPED)
 
 
-def _draw(cleaned: CleanedBatch, place: int, schema: Schema, counts: RowCounts) -> None:
+def _draw(cleaned: CleanedBatch, place: int, cleaning: Cleaning, counts: RowCounts) -> None:
     """Each row gets a uniform draw, and is in the sample while that is below the rate.
 
     The draw follows from the row's content, so that the same rows are drawn from run to run.
     """
-    batch, draws = cleaned.batch, draws_of(cleaned.hashes)
+    schema, batch, draws = cleaning.schema, cleaned.batch, draws_of(cleaned.hashes)
     chosen = np.flatnonzero(draws < counts.rate)
-    copies = copy_hashes(cleaned.hashes[chosen], batch.table, cleaned.kept[chosen], schema)
-    counts.repeats.append(np.column_stack([cleaned.hashes[chosen], copies]))
+    if cleaning.finds_repeats:
+        copies = copy_hashes(cleaned.hashes[chosen], batch.table, cleaned.kept[chosen], schema)
+        counts.repeats.append(np.column_stack([cleaned.hashes[chosen], copies]))
     if schema.repetitive:
         draws = np.random.default_rng([place, batch.last_line, int(cleaned.hashes.sum())]).random(cleaned.rows)
         chosen = np.flatnonzero(draws < counts.rate)

@@ -11,13 +11,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import Hashes, stack
+from downslope.arrays import Hashes
 from downslope.cleaning.hashes import draws_of
 from downslope.cleaning.profile import Profile, Profiles
 from downslope.cleaning.rows import DUPLICATE, EMPTY, FILTERED
 from downslope.cleaning.schema import Schema
 from downslope.cleaning.totals import FileEnds
 from downslope.config import limits
+from downslope.sources.frames import stacked
 from downslope.sources.source import Source
 
 # Names that no cleaned column can have, as a column's name never starts with a space.
@@ -69,7 +70,7 @@ class RowCounts:
     @property
     def sample(self) -> pa.Table:
         """Used rows as they were written, with FILE and LINE."""
-        return stack(self.drawn) if len(self.drawn) > 1 else self.drawn[0]
+        return stacked(self.drawn, self.drawn[0].column_names) if len(self.drawn) > 1 else self.drawn[0]
 
     @property
     def complete(self) -> bool:

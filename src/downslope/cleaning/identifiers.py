@@ -29,7 +29,7 @@ _REPEATING = 0.5  # and the most that differ in a column of codes
 _STEPS_OF_ONE = 0.8  # exports that were joined end to end start their row numbers again
 _DENSE = 3  # numbers that were dealt out in turn span at most so many times their count
 _LONG_KEY = 100_000
-_FEWEST_ROWS = 5
+_FEWEST_ROWS, _FEWEST_DENSE = 5, 20  # fewer numbers may be in step, or all differ, by chance
 
 
 def _words(name: str) -> str:
@@ -56,7 +56,7 @@ def is_identifier(name: str, column: pa.ChunkedArray, kind: Kind, headed: bool) 
         return True
     if not is_distinct:
         return False
-    is_dense = bool(np.ptp(values) < _DENSE * len(values))
+    is_dense = len(np.unique(values)) == len(values) >= _FEWEST_DENSE and bool(np.ptp(values) < _DENSE * len(values))
     is_ascending_or_long = bool((np.diff(values) >= 0).all() or np.median(values) >= _LONG_KEY)
     # A frame keeps its index when it is filtered or sampled.
     return is_dense or is_index or (is_key and is_ascending_or_long)
@@ -66,7 +66,7 @@ def are_codes(name: str, cells: pa.Array) -> bool:
     """Whether a column of whole numbers holds labels: they repeat, and are zero-led or named as postcodes or keys."""
     words = _words(name)
     is_postal, is_key = _POSTAL.fullmatch(words) is not None, _KEY.fullmatch(words) is not None
-    may_be_zero_led = cells.type == pa.string() and pc.any(pc.starts_with(cells, "0")).as_py()
+    may_be_zero_led = cells.type == pa.string() and pc.any(pc.match_substring_regex(cells, r"^0\d")).as_py()
     if not (is_postal or is_key or may_be_zero_led) or not len(cells := filled(cells)):
         return False
     repeats = len(cells.unique()) <= _REPEATING * len(cells)

@@ -28,7 +28,7 @@ _FEWEST_TWINS = 10
 class SchemaProposal:
     """A schema that holds on the source's sample, and what was counted there.
 
-    The counts' digest and duplicates are provisional; a scan gives the true ones.
+    The counts' digest is provisional, and they know of no duplicates; a scan gives the true ones.
     """
 
     schema: Schema
@@ -41,7 +41,7 @@ def infer_schema(source: Source, settings: Settings, earlier: Schema | None = No
     if earlier:
         schema = carried_over(schema, earlier, source.whole)
     for _ in range(MOST_PASSES):
-        cleaning = replace(Cleaning.of(source, settings, schema), rate=1.0)
+        cleaning = replace(Cleaning.of(source, settings, schema), rate=1.0, finds_repeats=False)
         counts = _count_sample(source, cleaning)
         schema = _learned(source, settings, schema, counts, partial=not source.whole)
         if Cleaning.of(source, settings, schema).key(hashes=False) == cleaning.key(hashes=False):

@@ -24,6 +24,7 @@ _DATE_SHARE, _WRITTEN_DATE_SHARE = 0.6, 0.05  # of the cells: dates, and dates t
 _FEWEST_COMPACT_DATES = 10  # fewer numbers such as 20240131 may all be dates by chance
 _CODE = r"^(?:(?P<before>[A-Z]{1,3})-?\d{1,3}|\d{1,3}(?P<after>[A-Z]{1,4}))$"
 _MOST_ODD_SUFFIXES = 3
+_FEW_SLIPS = 0.02  # as a share of the cells
 
 
 def spread_cells(cells: pa.Array | pa.ChunkedArray, most: int = _LOOKED_AT) -> pa.Array:
@@ -114,13 +115,14 @@ def _are_codes(cells: pa.Array) -> bool:
     before, after = (set(part.unique().to_pylist()) - {""} for part in found.flatten())
     affixes = {unit_key(affix) for affix in after}
     strange = {affix for affix in affixes if not is_known(affix) and affix != "k"}
-    if len(strange - LETTER_MULTIPLIERS.keys()) >= _MOST_ODD_SUFFIXES and 10 * len(found) >= len(cells):
+    letters = strange - LETTER_MULTIPLIERS.keys()
+    if letters and ("k" in affixes or (len(letters) >= _MOST_ODD_SUFFIXES and 10 * len(found) >= len(cells))):
         return True
     if len(found) < 0.9 * len(cells):
         return False
     if len(cells.unique()) <= _FEW_LABELS:
         return bool(strange) or any(len(affix) < 3 for affix in before)
-    return len(affixes) > 1 and bool(strange - LETTER_MULTIPLIERS.keys())
+    return len(affixes) > 1 and bool(letters)
 
 
 def _mostly_numbers(cells: pa.Array) -> bool:
@@ -128,6 +130,9 @@ def _mostly_numbers(cells: pa.Array) -> bool:
     profile = Profile()
     read_numbers(cells, ".", profile)
     junk, words = profile[Form.UNREADABLE].cells, len(profile.texts)
+    texts, rows = profile.texts.arrays()
+    if rows[as_mask(pc.match_substring_regex(texts, r"^\d+ ?[-–:] ?\d+$"))].sum() > _FEW_SLIPS * len(cells):
+        return False  # beside a score of 3-1 or a height of 6-2, 1-3 is no range
     variety = len(cells.unique()) - words
     odd = sorted(
         tally.cells
@@ -135,7 +140,7 @@ def _mostly_numbers(cells: pa.Array) -> bool:
         if unit.suffix and not is_known(unit.suffix) and unit.suffix not in LETTER_MULTIPLIERS
     )
     if odd and variety <= _FEW_LABELS:  # as in 1Story, 2Story and 1.5Fin; or 2, 4 and 5more
-        is_one_unit = len(odd) == 1 and junk <= 0.02 * len(cells)
+        is_one_unit = len(odd) == 1 and junk <= _FEW_SLIPS * len(cells)
         is_one_more_label = 2 * sum(odd) < len(cells) and len(cells) > 20 * variety
         if not is_one_unit or is_one_more_label:
             return False

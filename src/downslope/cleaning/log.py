@@ -117,7 +117,12 @@ class CleaningLog:
             if entry.notable:
                 columns.setdefault(entry.action, []).append(entry)
         for action, alike in columns.items():
-            notes.append(Note(f"{listed([each.column for each in alike], 4)}: {action}", alike[0].override))
+            notes.append(
+                Note(
+                    f"{listed([each.column for each in alike], 4)}: {action}",
+                    _for_all([each.override for each in alike]),
+                )
+            )
         return notes
 
     def forwardable(self, used: Collection[str]) -> "CleaningLog":
@@ -132,3 +137,12 @@ class CleaningLog:
             entries=tuple(entries),
             listed_rows=LISTED.empty_table(),
         )
+
+
+def _for_all(overrides: list[Remedy | None]) -> Remedy | None:
+    """One remedy for several columns: the first, with all their names if it takes names."""
+    first = overrides[0]
+    if first is None or not isinstance(first.value, tuple):
+        return first
+    alike = [each.value for each in overrides if each and each.setting == first.setting]
+    return Remedy(first.setting, tuple(name for names in alike if isinstance(names, tuple) for name in names))

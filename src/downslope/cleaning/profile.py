@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from downslope.arrays import Floats, Integers
 from downslope.cleaning.values.forms import Form
-from downslope.cleaning.values.units import Unit
+from downslope.cleaning.values.units import BARE, Unit
 
 ENDS = 4  # so many of a column's lowest and highest values are kept
+_UNTRIMMED_ENDS = 6 * ENDS
 _LONGEST_EXAMPLE = 60
 # Past either of these, a column's rarest texts are forgotten. That is five times the levels that a column may keep.
 _MOST_TEXTS, _MOST_TEXT_BYTES = 100_000, 16 * 2**20
@@ -135,6 +136,16 @@ class Profile:
         """Counts cells of one form."""
         if cells:
             self.forms.setdefault(form, Tally()).add(Tally(int(cells), example))
+
+    def note_plain(self, cells: int, low: float, high: float) -> None:
+        """Counts bare numbers, whose extremes are no sentinels."""
+        if BARE not in self.units:
+            self.units[BARE] = Tally()
+        self.units[BARE].cells += cells
+        self.ends.setdefault(low, 0)
+        self.ends.setdefault(high, 0)
+        if len(self.ends) > _UNTRIMMED_ENDS:
+            self.trim_ends()
 
     def date_evidence(self) -> str:
         """The order of day and month that the cells prove; or "mixed", "unproven", or "" if none is in doubt."""

@@ -58,7 +58,7 @@ def _kinds(
     ignored, candidates = {}, set(roles.candidates)
     for name in filter(None, {roles.target, roles.weights, roles.group, *candidates, *roles.filtered}):
         kind = stated.get(name) or kind_of_cells(cells[name])
-        may_be_left_out = name in candidates and name not in roles.asked
+        may_be_left_out = name in candidates and name not in roles.asked and len(candidates) > 1
         if name == roles.group and kind != "date" and name not in roles.asked:
             kind, ignored[name] = "category", HELD_OUT
         elif may_be_left_out and name not in stated and is_identifier(name, table[name], kind, source.headed):

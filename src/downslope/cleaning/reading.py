@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from downslope.arrays import Floats, Integers, flat
 from downslope.cleaning.columns import Category, Number, Values
+from downslope.cleaning.matrix import read_matrix
 from downslope.cleaning.profile import Profile, Profiles
 from downslope.cleaning.rules import rules_for
 from downslope.cleaning.rules.rule import Cells
@@ -36,13 +37,15 @@ def read_columns(
 ) -> Values:
     """The values of a table's rows. `files` gives each row's file, for a column whose files differ in date order."""
     profiles = defaultdict(Profile) if profiles is None else profiles
+    at_once = read_matrix(table, columns, profiles)
     values: Values = {}
     for name, column in columns.items():
-        written = table[column.source]
-        if isinstance(column, Number) and column.file_orders and files is not None:
-            values[name] = _read_by_file(column, written, files, profiles[name])
+        if name in at_once:
+            values[name] = at_once[name]
+        elif isinstance(column, Number) and column.file_orders and files is not None:
+            values[name] = _read_by_file(column, table[name], files, profiles[name])
         else:
-            cells = read_cells(column, written, profiles[name])
+            cells = read_cells(column, table[column.source], profiles[name])
             values[name] = cells.labels or cells.values
     return values
 

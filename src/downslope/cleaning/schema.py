@@ -72,7 +72,7 @@ class Schema(FrozenModel):
         )
 
     def forwardable(self, used: Collection[str]) -> Self:
-        """The schema for model.json: of a column that is not among the `used` names, only its name and kind stay."""
+        """The schema for model.json: it has no value of a column that is not among the `used` names."""
         sources = {column.source for column in self.features if column.name in used} | {self.target.name}
         bare = {name: _bare(column) for name, column in self.read.items() if column.source not in sources}
         return self.with_columns(bare, [part for part in self.parts if part.source in sources])
@@ -81,4 +81,4 @@ class Schema(FrozenModel):
 def _bare(column: Number | Category) -> Number | Category:
     if isinstance(column, Category):
         return Category(name=column.name)
-    return Number(name=column.name, source=column.source, date_order=column.date_order, plain=column.plain)
+    return column.replace(anchor=None, fill=0.0, low=0.0, high=0.0, gaps=0, rows=0, apart=())

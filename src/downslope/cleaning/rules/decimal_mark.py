@@ -21,6 +21,7 @@ OTHER: dict[Mark, Mark] = {"point": "comma", "comma": "point"}
 _PROOF: dict[Mark, Form] = {"point": Form.POINT, "comma": Form.COMMA}
 _EITHER: dict[Mark, Form] = {"point": Form.EITHER_POINT, "comma": Form.EITHER_COMMA}
 _SLIPS = 0.2  # with a greater share of cells that prove the other mark, the column is a mixture
+_LARGE_WHOLE = 100
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _REWRITTEN = {
     Form.MULTIPLIED: "multiplied out",
@@ -46,6 +47,12 @@ def doubtful(profile: Profile) -> tuple[Mark, Tally]:
     return written, profile[_EITHER[written]]
 
 
+def _has_large_wholes(profile: Profile) -> bool:
+    """Beside 950, a 1.250 would be far too small. Beside 2 it is just right, and beside 1500 it would need no point."""
+    largest, (_, unsure) = profile[Form.WHOLE].largest, doubtful(profile)
+    return largest >= _LARGE_WHOLE and not (largest >= 1000 and unsure.largest < 10)
+
+
 def shown_mark(profile: Profile) -> Mark | None:
     """The mark of most of the cells that can be read in only one way."""
     mark = max(_PROOF, key=lambda mark: profile[_PROOF[mark]].cells)
@@ -57,7 +64,7 @@ def proven_mark(profile: Profile) -> Mark | None:
     if mark := shown_mark(profile):
         return mark
     # Whoever writes 950 for 950 does not write 48.000 for 48.
-    if profile[Form.THOUSANDS].cells and profile[Form.WHOLE].largest:
+    if profile[Form.THOUSANDS].cells and _has_large_wholes(profile):
         return OTHER[doubtful(profile)[0]]
     return None
 
@@ -74,8 +81,7 @@ def decimal_mark(profile: Profile, locale: Locale) -> Verdict:
     mostly_round = 2 * profile[Form.ROUND].cells > unsure.cells
     if mostly_round and any(unit.currency for unit in profile.units):  # money has no idle third decimal
         return Verdict(OTHER[written])
-    # Beside 950, a 1.250 would be far too small; beside 2 it is just right.
-    wholes_dwarf_it = profile[Form.WHOLE].largest >= max(100, unsure.largest)
+    wholes_dwarf_it = _has_large_wholes(profile) and profile[Form.WHOLE].largest >= unsure.largest
     if locale.commas != locale.points:
         return Verdict(of_the_source, certain=not (wholes_dwarf_it and of_the_source == written))
     if written == "comma":

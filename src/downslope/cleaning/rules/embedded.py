@@ -15,7 +15,7 @@ from downslope.cleaning.values.levels import embedded_number
 from downslope.config import limits
 
 _FIGURE_AND_SUFFIX = re.compile(r"\b(\d+(?:\.\d+)?) ?([a-z]{1,10})\b")
-_TEXTS_TRIED, _CHARACTERS_TRIED = 2_000, 300
+_TEXTS_TRIED, _CHARACTERS_TRIED = 1_000, 300
 _SMALLEST_SHARE = 0.2
 _FEWEST_FIGURES = 5
 _MOST_PARTS = 4

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import Integers, as_mask, distinct
+from downslope.arrays import Integers, as_mask, distinct, text_bytes
 from downslope.cleaning.columns import Category, Level, Number
 from downslope.cleaning.log import Entry
 from downslope.cleaning.profile import Profile
@@ -20,6 +20,7 @@ from downslope.wording import clipped, count
 
 MANY_LEVELS = 20  # beyond this, a column is also searched for words and embedded numbers
 MOST_LEVELS = 20_000  # under a penalty, where a rare level costs next to nothing
+_LONGEST_SPELLING = 200  # bytes
 _ROWS_FOR_EACH_LEVEL = 20  # in a sample with more, a level that is seen once is common enough in the source
 
 
@@ -34,8 +35,11 @@ class _Spellings:
     rows: Integers  # of each key
 
     @classmethod
-    def of(cls, column: Category, profile: Profile) -> "_Spellings":
+    def of(cls, column: Category, profile: Profile, context: Context) -> "_Spellings":
         texts, counts = profile.texts.arrays()
+        if context.settings.min_level_rows > 1:  # a paragraph that one row holds is not worth a key
+            worth = (counts > 1) | (np.diff(text_bytes(texts)[1]) <= _LONGEST_SPELLING)
+            texts, counts = texts.filter(worth), counts[worth]
         keys, key_of = distinct(column.keys(texts))
         return cls(texts, counts, keys, key_of, np.bincount(key_of, counts, len(keys)).astype(np.int64))
 
@@ -59,7 +63,7 @@ class Levels(Rule[Category]):
 
     def learn(self, column: Category, profile: Profile, context: Context) -> Category:
         column = column.replace(yes_no=_is_yes_or_no(profile))
-        written = _Spellings.of(column, profile)
+        written = _Spellings.of(column, profile, context)
         chosen = _chosen(written, profile.rows, context)
         keys, rows = written.keys.take(chosen).to_pylist(), written.rows[chosen].tolist()
         texts = written.texts.take(written.commonest(chosen)).to_pylist()
@@ -93,7 +97,7 @@ class Levels(Rule[Category]):
             kind += f", against {clipped(reference, 30)}"
         yield Entry(name, kind, profile.rows, "", Remedy("numeric" if coded else "exclude", (name,)))
 
-        written = _Spellings.of(column, profile)
+        written = _Spellings.of(column, profile, context)
         is_level = as_mask(pc.is_in(written.keys, pa.array([level.key for level in column.levels], pa.string())))
         usual = written.commonest(np.flatnonzero(is_level))
         merged = np.where(is_level[written.key_of], written.counts, 0)

@@ -1,13 +1,13 @@
 """What every cleaning rule can do: learn from a column's profile, apply itself to cells, and describe itself."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, Mask
 from downslope.cleaning.columns import Category, Number
 from downslope.cleaning.log import Entry
 from downslope.cleaning.profile import Profile
@@ -66,6 +66,13 @@ class Rule(Generic[ColumnT]):
 
     def apply(self, column: ColumnT, cells: Cells, profile: Profile) -> None:
         """Does the rule's work on a batch's cells, and notes in `profile` the evidence that it will learn from."""
+
+    def spares(self, columns: Sequence[Number], lows: Floats, highs: Floats) -> Mask:
+        """For a batch's columns of typed numbers, with these extremes: whether `apply` may be skipped.
+
+        Typed numbers have no marks or units, so only a rule about the values themselves has to override this.
+        """
+        return np.ones(len(columns), bool)
 
     def describe(self, column: ColumnT, profile: Profile, context: Context) -> Iterable[Entry]:
         """What the rule did, for the cleaning log. Entries with no cells are dropped."""

@@ -1,11 +1,11 @@
 """Numbers that stand for "not measured", such as -999."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, Mask
 from downslope.cleaning.columns import Number
 from downslope.cleaning.log import Entry
 from downslope.cleaning.profile import ENDS, Profile
@@ -14,6 +14,7 @@ from downslope.cleaning.values.forms import Form
 from downslope.config.remedy import Remedy
 
 _SMALLEST_POSITIVE = 97
+_LEAST_NINES = 0.69  # the fraction of 99.7, 99.8 or 99.9 is no smaller
 _LARGEST = 1e10
 _WELL_KNOWN = (-999.25, -32768.0, -2147483648.0)  # of well logs, and of 16- and 32-bit integers
 # A positive sentinel is so many times the largest real value. In the target it costs a row, and needs more proof.
@@ -26,7 +27,7 @@ def looks_like_a_sentinel(value: float) -> bool:
         return False
     if value in _WELL_KNOWN:
         return True
-    if 1e-6 < abs(value) % 1 < 0.69:
+    if 1e-6 < abs(value) % 1 < _LEAST_NINES:
         return False
     digits = f"{abs(value):.12g}".replace(".", "")
     nines = len(digits) > 1 and set(digits[:-1]) == {"9"} and digits[-1] in "789"
@@ -87,7 +88,8 @@ def _is_proven(value: float, cells: int, rest: list[float], elsewhere: bool, is_
     if value > 0:
         return distance > 2 * width and value >= nearest * (_TIMES_BEYOND_A_TARGET if is_target else _TIMES_BEYOND)
     is_the_only_negative = nearest >= 0
-    if is_the_only_negative and (value <= -99 or distance > max(2, 0.15 * width)):
+    may_be_a_loss = value == -100 or (is_target and value % 100 == 0)  # such as -100%, or a stake
+    if is_the_only_negative and not may_be_a_loss and (value <= -99 or distance > max(2, 0.15 * width)):
         return True
     return nearest > value and distance > (1 if value <= -10 else 2) * width
 
@@ -122,8 +124,22 @@ class Sentinels(Rule[Number]):
                 values = np.where(coded, np.nan, values)
         cells.values = values
 
+    def spares(self, columns: Sequence[Number], lows: Floats, highs: Floats) -> Mask:
+        ends = np.stack([lows, highs])
+        with np.errstate(invalid="ignore"):  # the cheap part of `looks_like_a_sentinel`
+            fractions = np.abs(ends) % 1
+            suspect = ((ends <= -1) | (ends >= _SMALLEST_POSITIVE)) & (
+                (fractions <= 1e-6) | (fractions >= _LEAST_NINES)
+            )
+        suspect[suspect] = list(map(looks_like_a_sentinel, ends[suspect].tolist()))
+        has_codes = np.array([bool(column.codes) for column in columns])
+        return np.asarray(~(has_codes | suspect.any(axis=0) | np.isin(ends, _WELL_KNOWN).any(axis=0)))
+
     def describe(self, column: Number, profile: Profile, context: Context) -> Iterator[Entry]:
+        is_target = column.name == context.roles.target  # whose dropped rows have a line of their own
         for code, cells in sorted(profile.sentinels.items()):
             guessed = code not in context.roles.sentinels_of(column.name)
             override = Remedy("keep_codes", True) if guessed else Remedy("missing")
-            yield Entry(column.name, f"gap code {code:.12g}", cells, f"{code:.12g}", override, notable=guessed)
+            yield Entry(
+                column.name, f"gap code {code:.12g}", cells, f"{code:.12g}", override, notable=guessed and not is_target
+            )

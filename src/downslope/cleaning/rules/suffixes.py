@@ -12,10 +12,12 @@ from downslope.cleaning.values.units import (
     LETTER_MULTIPLIERS,
     TWO_PART_CLOCK,
     Unit,
+    is_known,
     suffix_conversion,
 )
 
 _NEAR = 1.3  # in powers of ten: 1.2L is a lakh beside 97214, but a litre beside 1598
+_STEP = 100  # the first million is at most so many times the last thousand
 _DAY_MINUTES = 24 * 60
 _TIME_LETTERS = {"m": "min", "d": "days", "w": "weeks"}
 
@@ -85,15 +87,18 @@ def _letters(by_suffix: dict[str, Tally], profile: Profile) -> dict[str, float]:
     plain = by_suffix.get("", Tally())
 
     def multiplies(letter: str, tally: Tally) -> bool:
-        # Among 45k and 80k, 1.5m is a million; but 800m among 5k and 10k is a race.
-        continues_k = profile[Form.MULTIPLIED].cells and (tally.typical < 2 or not tally.example.islower())
-        if continues_k and letter != "mm":
+        scaled = tally.scaled(LETTER_MULTIPLIERS[letter])
+        # Among 45k and 80k, 1.5m is a million; but 800m among 5k and 10k is a race, and 4B beside 8K a flat.
+        is_next_step = scaled.smallest <= _STEP * plain.largest or "." in tally.example
+        is_a_count = tally.typical < 2 or not tally.example.islower()
+        if profile[Form.MULTIPLIED].cells and letter != "mm" and is_next_step and is_a_count:
             return True
-        multiplied = _distance(tally.scaled(LETTER_MULTIPLIERS[letter]), plain)
-        return multiplied < min(_NEAR, _distance(tally, plain))
+        return _distance(scaled, plain) < min(_NEAR, _distance(tally, plain))
 
     is_money = any(unit.currency for unit in profile.units)
-    is_a_scale = letters.keys() >= {"m", "b"} or letters.keys() >= {"l", "cr"}
+    has_flags = any(len(suffix) == 1 and suffix not in letters and not is_known(suffix) for suffix in by_suffix)
+    prevail = sum(tally.cells for tally in letters.values()) >= plain.cells and not has_flags
+    is_a_scale = prevail and (letters.keys() >= {"m", "b"} or letters.keys() >= {"l", "cr"})
     if is_money or is_a_scale or any(multiplies(letter, tally) for letter, tally in letters.items()):
         return {letter: LETTER_MULTIPLIERS[letter] for letter in letters}
     return {}

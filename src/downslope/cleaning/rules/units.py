@@ -10,6 +10,7 @@ from downslope.cleaning.log import Entry
 from downslope.cleaning.profile import Profile, Tally
 from downslope.cleaning.rules.rule import Cells, Context, Rule
 from downslope.cleaning.rules.suffixes import meaning
+from downslope.cleaning.values.forms import Form
 from downslope.cleaning.values.units import (
     BARE,
     Unit,
@@ -70,7 +71,7 @@ class Units(Rule[Number]):
         for unit, tally in seen.items():
             if unit.currency in ("", currency) and is_public(unit, tally, context):
                 by_suffix.setdefault(unit.suffix, Tally()).add(tally)
-        own = Unit(currency, _suffix(by_suffix, stated.suffix, unit_in_name(column.name)))
+        own = Unit(currency, _suffix(by_suffix, profile[Form.BOUND], stated.suffix, unit_in_name(column.name)))
         others = {unit: tally for unit, tally in seen.items() if conversion(unit, own) is None}
         notes = set(_notes(others, own, by_suffix.get("", Tally()), context))
         apart = {unit for unit, tally in others.items() if is_public(unit, tally, context)} - notes
@@ -78,7 +79,7 @@ class Units(Rule[Number]):
 
     def parts(self, column: Number, profile: Profile, context: Context) -> Iterator[Number]:
         found: list[Number] = []
-        for unit, tally in units_apart(column, profile).items():
+        for unit, tally in units_apart(column, profile).items() if column.apart else ():
             is_new = all(factor_of(part, unit) is None for part in found)
             if tally.cells >= max(_APART_CELLS, context.settings.min_level_rows) and is_new:
                 part = Number(name=f"{column.name}[{unit}]", source=column.name, part="unit", unit=str(unit))
@@ -108,7 +109,8 @@ class Units(Rule[Number]):
                 action = f'"{unit}" taken as a note'
             else:
                 action = f"unit {unit}" if factor == 1 else f"{unit} converted to {column.unit}"
-            yield Entry(column.name, action, tally.cells, tally.example, override, notable=factor != 1)
+            notable = factor != 1 and not (is_target and factor is None)  # dropped rows have a line of their own
+            yield Entry(column.name, action, tally.cells, tally.example, override, notable)
         yield Entry(column.name, "other suffixes, so a gap", unnamed.cells, unnamed.example, override, private=True)
 
 
@@ -124,6 +126,11 @@ def _fits(tally: Tally, plain: Tally, cells: int | None = None) -> bool:
     return abs(tally.typical - plain.typical) <= _SLACK + reach / math.sqrt(cells or tally.sized)
 
 
+def _are_its_ends(tally: Tally, plain: Tally) -> bool:
+    """Whether open bands, such as "Less than 1 year", lie where the plain numbers end."""
+    return plain.smallest / 2 <= tally.smallest and tally.largest <= 2 * plain.largest
+
+
 def _currency(seen: dict[Unit, Tally]) -> str:
     by_currency: dict[str, Tally] = {}
     for unit, tally in seen.items():
@@ -133,7 +140,7 @@ def _currency(seen: dict[Unit, Tally]) -> str:
     return commonest if commonest and _is_common(by_currency[commonest], cells) else ""
 
 
-def _suffix(by_suffix: dict[str, Tally], stated: str, named: str) -> str:
+def _suffix(by_suffix: dict[str, Tally], bounds: Tally, stated: str, named: str) -> str:
     plain = by_suffix.get("", Tally())
     written = sorted(by_suffix.keys() - {""}, key=lambda suffix: (-by_suffix[suffix].cells, suffix))
     if not written or (stated and (plain.cells or suffix_conversion(written[0], stated))):
@@ -147,6 +154,8 @@ def _suffix(by_suffix: dict[str, Tally], stated: str, named: str) -> str:
             break
     commonest = by_suffix[written[0]]
     if commonest.cells >= plain.cells:
+        return written[0]
+    if commonest.cells <= bounds.cells and _are_its_ends(commonest, plain):
         return written[0]
     is_a_unit = is_known(written[0]) and _is_common(commonest, plain.cells + commonest.cells)
     return written[0] if is_a_unit and _fits(commonest, plain) else ""

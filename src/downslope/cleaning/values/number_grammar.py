@@ -40,7 +40,7 @@ _WELL_FORMED = {
 }
 # Words and signs that leave the value as it is: "about 5", a footnote's star, the "-" of a round 1'200.-
 _DRESSING = re.compile(
-    r"^(?:[~≈'= ]+|(?:about|around|approx|ca|circa)\.? ?)|[*†‡]+$|(?<=9[,./])--?(?! ?9)|(?<=9)/(?=-$)"
+    r"^(?:[~≈'= ]+|(?:about|around|approx|ca|circa)\.? ?|pt(?=9))|[*†‡]+$|(?<=9[,./])--?(?! ?9)|(?<=9)/(?=-$)"
 )
 _BOUND = re.compile(
     r"^(?:[<>≤≥]=?|(?:less|fewer|more|greater) than|under|below|over|above|up to|at least|at most|from) ?"
