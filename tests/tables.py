@@ -48,7 +48,7 @@ def plain(source, target="price", **settings):
 def assert_fits(source, frame, rel=1e-8, target="price", **settings):
     """The source gives the least-squares line of the clean `frame`, on all its rows."""
     model, right = plain(source, target, **settings), ols(frame, frame.columns[-1])
-    assert model.plan.target.rows == len(frame)
+    assert model.table_schema.target.rows == len(frame)
     assert [model.intercept, *model.theta.values()] == pytest.approx(list(right.params), rel=rel)
     return model
 

@@ -20,7 +20,7 @@ def read(cells, name="x", delimiter=",", **settings):
     """How a column of these cells is read from a file, and the model that it went into."""
     frame = CARS[["age", "price"]].round().astype(int).assign(**{name: (cells * 40)[:40]})
     model = plain(write(frame, delimiter=delimiter), **settings)
-    values = read_numbers_of(model.plan.columns[name], pa.array(cells))
+    values = read_numbers_of(model.table_schema.columns[name], pa.array(cells))
     return [None if np.isnan(value) else value for value in values], model
 
 
@@ -80,7 +80,7 @@ def read(cells, name="x", delimiter=",", **settings):
 def test_numbers(cells, values, unit):
     got, model = read(cells)
     assert got == [value and pytest.approx(value, rel=1e-14) for value in values]
-    assert model.plan.columns["x"].unit == unit
+    assert model.table_schema.columns["x"].unit == unit
 
 
 def test_the_files_other_columns_settle_a_decimal_mark():
@@ -126,7 +126,7 @@ def test_a_code_proven_in_one_column_is_a_gap_where_it_stands_alone_in_another()
 def test_a_coded_target_is_dropped_unless_codes_are_kept():
     frame = pd.concat([CARS, CARS[:3].assign(price=-999)])
     assert_fits(frame, CARS)
-    assert plain(frame, keep_codes=True).plan.target.rows == 43
+    assert plain(frame, keep_codes=True).table_schema.target.rows == 43
 
 
 def test_gaps_are_filled_with_the_mean_and_flagged():
@@ -260,7 +260,7 @@ def test_duplicates_are_kept_in_one_fold_or_dropped_on_request():
     assert "duplicates" in codes(model)
     assert model.validation == pytest.approx(plain(CARS).validation)
     assert_fits(doubled, CARS, drop_duplicates=True)
-    assert plain(doubled.assign(id=range(80)), drop_duplicates=True).plan.target.rows == 80
+    assert plain(doubled.assign(id=range(80)), drop_duplicates=True).table_schema.target.rows == 80
 
 
 NUMBERS = [

@@ -19,7 +19,7 @@ DateOrder = Literal["day-first", "month-first", "year-first", "unknown", "ambigu
 
 # The fields that record what the values came to. They make no difference to how a cell is read.
 MEASURED = {
-    *("anchor", "fill", "low", "high", "gaps", "rows", "apart"),
+    *("fill", "low", "high", "gaps", "rows", "apart"),
     *("levels", "reference", "keeps_reference", "other_rows", "other_levels"),
 }
 
@@ -48,8 +48,7 @@ class Number(FrozenModel):
     apart: tuple[str, ...] = ()  # units that training met and could not convert
     codes: tuple[float, ...] = ()  # sentinels: numbers that stand for a gap
 
-    anchor: float | None = None  # fills gaps during the scan, before the mean is known
-    fill: float = 0.0
+    fill: float = 0.0  # the mean
     low: float = 0.0
     high: float = 0.0
     gaps: int = 0
@@ -91,7 +90,7 @@ class Level(FrozenModel):
 
 
 class Category(FrozenModel):
-    """A column of text or codes. A row's code is the place of its level, or `other`, or `unseen`."""
+    """A column of text or codes. A row's code is the place of its level, or else `other`."""
 
     kind: Literal["category"] = "category"
     name: str
@@ -127,11 +126,6 @@ class Category(FrozenModel):
         """The code of the pool."""
         return len(self.levels)
 
-    @property
-    def unseen(self) -> int:
-        """The code of an unlisted text where there is no pool."""
-        return len(self.levels) + 1
-
     @cached_property
     def _level_keys(self) -> pa.Array:
         return pa.array([level.key for level in self.levels], pa.string())
@@ -149,20 +143,11 @@ class Category(FrozenModel):
             return pc.coalesce(pa.array(list(YES_NO.values())).take(pc.index_in(keys, pa.array(list(YES_NO)))), keys)
         return keys
 
-    def codes(self, labels: Labels, strict: bool = False) -> Integers:
-        """Each row's code. Unlisted text is `other`; with `strict`, it is `unseen` unless there is a pool."""
-        otherwise = self.unseen if strict and not self.open_pool else self.other
+    def codes(self, labels: Labels) -> Integers:
+        """Each row's code."""
         places = pc.index_in(labels.keys, self._level_keys)
-        codes: Integers = places.fill_null(otherwise).to_numpy().astype(np.int64)
+        codes: Integers = places.fill_null(self.other).to_numpy().astype(np.int64)
         return codes[labels.places]
-
-    def effects(self, slopes: Mapping[int, float]) -> Floats:
-        """What each code adds, given θ for some codes. An unseen level gets the average of those seen."""
-        rows = np.array([*(level.rows for level in self.levels), self.other_rows], float)
-        effects = np.zeros(self.unseen + 1)
-        effects[list(slopes)] = list(slopes.values())
-        effects[self.unseen] = effects[:-1] @ rows / max(rows.sum(), 1)
-        return effects
 
 
 Column = Annotated[Number | Category, Field(discriminator="kind")]

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import Hashes
+from downslope.arrays import Floats, Hashes
 from downslope.cleaning.hashes import draws_of
 from downslope.cleaning.profile import Profile, Profiles
 from downslope.cleaning.rows import DUPLICATE, EMPTY, FILTERED
@@ -19,7 +19,6 @@ from downslope.cleaning.schema import Schema
 from downslope.cleaning.totals import FileEnds
 from downslope.config import limits
 from downslope.sources.frames import stacked
-from downslope.sources.source import Source
 
 # Names that no cleaned column can have, as a column's name never starts with a space.
 FILE, LINE, DRAW = " file", " line", " draw"
@@ -77,9 +76,9 @@ class RowCounts:
         """Whether the sample holds every used row."""
         return sum(map(len, self.drawn)) == self.used
 
-    def draws(self, schema: Schema) -> Hashes | None:
+    def draws(self, schema: Schema) -> Floats | None:
         """Each sample row's draw. The sample is every row up to the highest, unless it was drawn by place (None)."""
-        return None if schema.repetitive else (self.sample[DRAW].to_numpy() * 2.0**64).astype(np.uint64)
+        return None if schema.repetitive else np.asarray(self.sample[DRAW].to_numpy())
 
     @property
     def dropped(self) -> pa.Table:
@@ -90,11 +89,6 @@ class RowCounts:
     def room_to_list(self) -> int:
         """How many more dropped rows may be listed."""
         return limits.LISTED_ROWS - sum(map(len, self.listed))
-
-    def place_of(self, row: int, source: Source) -> str:
-        """Where a row of the sample stands in the source, in words."""
-        line = f"line {self.sample[LINE][row].as_py():,}"
-        return line if len(source.files) == 1 else f"{source.files[self.sample[FILE][row].as_py()].label}, {line}"
 
     def duplicates(self) -> int:
         """Rows that repeat an earlier one in every cell; an estimate unless the sample is complete."""

@@ -35,7 +35,7 @@ def context_of(
 def learned(schema: Schema, profiles: Profiles, context: Context, taken: frozenset[str]) -> Schema:
     """The schema with what the profiles prove. A part of a column never gets one of the `taken` names."""
     columns: dict[str, Number | Category] = {}
-    parts, known = [], {part.name: part for part in schema.parts}
+    parts, known = [], {part.name for part in schema.parts}
     in_the_fit, features = schema.columns, {column.name for column in schema.features}
     for name, column in schema.read.items():
         if column.source != name or (name not in in_the_fit and isinstance(column, Category)):
@@ -43,11 +43,11 @@ def learned(schema: Schema, profiles: Profiles, context: Context, taken: frozens
         rules = rules_for(column)
         for rule in rules:
             column = rule.learn(column, profiles[name], context)
-        columns[name] = column
+        columns[name] = column if name in in_the_fit else column.replace(fill=0.0, low=0.0, high=0.0)
         for rule in rules if name in features else ():
             for part in rule.parts(column, profiles[name], context):
-                if old := known.get(part.name):
-                    part = measured(part.replace(anchor=old.anchor), profiles[part.name])
+                if part.name in known:
+                    part = measured(part, profiles[part.name])
                 if part.name not in taken:
                     parts.append(part)
     return schema.with_columns(columns, parts)

@@ -21,7 +21,7 @@ def schema_from_format_1(plan: dict[str, Any]) -> Schema:
 
 
 def _column(column: dict[str, Any]) -> dict[str, Any]:
-    column = dict(column)
+    column = {name: value for name, value in column.items() if name != "anchor"}
     if pooled := column.pop("pooled", None):
         each, more = divmod(column.get("other_rows", 0), len(pooled))
         rows = [each + 1] * more + [each] * (len(pooled) - more)

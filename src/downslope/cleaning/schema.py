@@ -1,6 +1,6 @@
 """The schema: the role of every column, and how it is read."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Self
 
 from pydantic import Field
@@ -70,15 +70,3 @@ class Schema(FrozenModel):
             group=self.group and columns.get(self.group.name, self.group),
             filters=tuple(columns.get(column.name, column) for column in self.filters),
         )
-
-    def forwardable(self, used: Collection[str]) -> Self:
-        """The schema for model.json: it has no value of a column that is not among the `used` names."""
-        sources = {column.source for column in self.features if column.name in used} | {self.target.name}
-        bare = {name: _bare(column) for name, column in self.read.items() if column.source not in sources}
-        return self.with_columns(bare, [part for part in self.parts if part.source in sources])
-
-
-def _bare(column: Number | Category) -> Number | Category:
-    if isinstance(column, Category):
-        return Category(name=column.name)
-    return column.replace(anchor=None, fill=0.0, low=0.0, high=0.0, gaps=0, rows=0, apart=())

@@ -79,7 +79,7 @@ def row_sample(scanned: Scanned, model: Model) -> RowSample:
         actual=numbers(sample.values, model.target),
         columns=[model.target, *model.input_names],
         used=scanned.counts.used,
-        draws=None,
+        draws=scanned.counts.draws(schema),
         drawn_from=[
             column.model_dump_json(include=_DECIDES_A_HASH).casefold() for column in (schema.target, *schema.telling)
         ],

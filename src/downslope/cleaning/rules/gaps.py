@@ -25,8 +25,7 @@ def measured(column: Number, profile: Profile) -> Number:
             "which their squares can be summed. Express it in another unit, or leave it out with --exclude."
         )
     mean = min(max(profile.total / (profile.rows - profile.gaps), low), high)
-    anchor = column.anchor if column.anchor is not None and low <= column.anchor <= high else mean
-    return column.replace(gaps=profile.gaps, rows=profile.rows, low=low, high=high, fill=mean, anchor=anchor)
+    return column.replace(gaps=profile.gaps, rows=profile.rows, low=low, high=high, fill=mean)
 
 
 class Gaps(Rule[Number]):

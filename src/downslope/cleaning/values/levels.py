@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from downslope.arrays import Integers, Mask, as_mask, text_bytes
 from downslope.cleaning.values.missing import MISSING_LABEL
 
-WORD_BREAKS = ",;/()|"
 YES_NO = dict.fromkeys(("y", "yes", "true", "t", "1"), "yes") | dict.fromkeys(("n", "no", "false", "f", "0"), "no")
 _LONGEST_GAP = 16  # bytes
 
@@ -57,11 +56,6 @@ def _composed(texts: pa.Array) -> pa.Array:
     # Arrow's NFKC only decomposes. That serves for matching, but keys are also shown and exported.
     composed = pa.array([unicodedata.normalize("NFKC", text) for text in texts.to_pylist()], pa.string())
     return pc.replace_substring_regex(composed, r"[\x{200B}\x{FEFF}\x{AD}]", "")
-
-
-def spaced_words(keys: pa.Array) -> pa.Array:
-    """Each key with a space on both sides of every word."""
-    return pc.binary_join_element_wise("", pc.replace_substring_regex(keys, f"[{WORD_BREAKS}]", " "), "", " ")
 
 
 def embedded_number(texts: pa.Array, suffix: str) -> pa.Array:

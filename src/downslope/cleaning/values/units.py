@@ -45,7 +45,8 @@ _MEASURES: list[dict[str, tuple[float, str]]] = [
     {"kg": (1, "kilo kilogram"), "g": (0.001, "gram gm"), "mg": (1e-6, ""), "lb": (0.45359237, ""),
      "oz": (0.028349523125, "ounce"), "stone": (6.35029318, ""), "t": (1000, "tonne")},
     {"l": (1, "litre liter ltr"), "cc": (0.001, "cm3 ccm"), "ml": (0.001, "")},
-    {"years": (31557600, "year yr y yearsold yearold yrsold yo"), "months": (2629800, "month mo mth"), "weeks": (604800, "week wk"),
+    {"years": (31557600, "year yr y yearsold yearold yrsold yo"),
+     "months": (2629800, "month mo mth"), "weeks": (604800, "week wk"),
      "days": (86400, "day"), "hours": (3600, "hour hr h"), "min": (60, "minute"), "s": (1, "sec second"),
      "ms": (0.001, "")},
     # A year is 52 weeks, as in rents and wages. How many hours or days are paid in one is anyone's guess.
