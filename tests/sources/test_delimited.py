@@ -111,3 +111,9 @@ def test_the_row_limit_holds_anywhere(read, cell, rows_before):
     assert len(read(long(limits.LINE_BYTES - 100))["price"]) == rows_before + 10
     with pytest.raises(InputError, match="longer than the limit"):
         read(long(limits.LINE_BYTES + 200))
+
+
+@pytest.mark.parametrize("make", ["Ford", "Citroën"])
+def test_a_stray_zero_byte_does_not_make_a_binary_file(read, make):
+    Path("a.csv").write_bytes(f"make,price\n{make}\0,1\n".encode() + f"{make},2\n".encode() * 30)
+    assert read("a.csv")["make"] == [f"{make}\0"] + [make] * 30

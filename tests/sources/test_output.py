@@ -67,8 +67,8 @@ def test_no_rows_still_give_the_columns(output):
         write_table(output, [], TABLE, inputs=[output])
 
 
-@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
-def test_a_killed_writer_leaves_the_old_rows(engine, request, read):
+@pytest.mark.parametrize(("engine", "column"), [("sqlite", "x"), ("sqlite", "y"), ("postgres", "x"), ("postgres", "y")])
+def test_a_killed_writer_leaves_the_old_rows(engine, column, request, read):
     address = ("shop.db" if engine == "sqlite" else request.getfixturevalue("postgres").url) + "#priced"
     write_table(address, [pa.table({"x": [1, 2, 3]})], pa.schema({"x": pa.int64()}))
     script = f"""
@@ -76,12 +76,27 @@ import os, pyarrow as pa
 from downslope.config.addresses import table_address
 from downslope.sources.databases.writing import replace_table
 def rows():
-    yield pa.table({{"x": range(500_000)}})
+    yield pa.table({{{column!r}: range(500_000)}})
     os._exit(9)
-replace_table(table_address({address!r}), "priced", rows(), pa.schema({{"x": pa.int64()}}))
+replace_table(table_address({address!r}), "priced", rows(), pa.schema({{{column!r}: pa.int64()}}))
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 9
     assert read(address) == {"x": [1, 2, 3]}
+
+
+def test_a_killed_writer_leaves_the_old_file_and_nothing_that_is_read_as_data(read):
+    Path("out").mkdir()
+    Path("out/priced.csv").write_text("price\n1\n2\n")
+    script = """
+import os, pyarrow as pa
+from downslope.sources.output import write_table
+def rows():
+    yield pa.table({"price": range(100_000)})
+    os._exit(9)
+write_table("out/priced.csv", rows(), pa.schema({"price": pa.int64()}))
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    assert read("out") == {"price": ["1", "2"]}
 
 
 def test_a_users_table_is_never_replaced(postgres):

@@ -2,6 +2,8 @@ import gzip
 import http.server
 import io
 import logging
+import os
+import socketserver
 import threading
 
 import pandas as pd
@@ -94,3 +96,39 @@ def test_retry_after_is_honoured_within_reason(web, read):
     with pytest.raises(InputError, match="asks for a wait"):
         read(f"{web.url}/a.csv")
     assert web.waits == [7]
+
+
+@pytest.fixture
+def socks(monkeypatch):
+    """A SOCKS5 proxy, named by ALL_PROXY, that serves the table itself; or says `greeting`, and hangs up."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            server.calls += 1
+            connected = b"\x05\x00\x00\x01" + bytes(6)
+            table = b"HTTP/1.0 200 OK\r\n\r\n" + TEXT
+            for answer in [server.greeting] if server.greeting else [b"\x05\x00", connected, table]:
+                self.request.recv(4096)
+                self.request.sendall(answer)
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
+        server.calls, server.greeting = 0, None
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{server.server_address[1]}")
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(("no_proxy", "proxied"), [("", 1), ("*", 0), ("127.0.0.1", 0)])
+def test_a_download_follows_the_proxy_settings(web, socks, read, monkeypatch, no_proxy, proxied):
+    monkeypatch.setenv("NO_PROXY", no_proxy)
+    assert read(f"{web.url}/a.csv")["price"] == PRICES
+    assert (socks.calls, len(web.paths)) == (proxied, 1 - proxied)
+
+
+def test_a_proxy_of_another_kind_is_named_as_the_cause(web, socks, read):
+    socks.greeting = b"HTTP/1.0 400 Bad Request\r\n\r\n"
+    with pytest.raises(InputError, match="through the proxy"):
+        read(f"{web.url}/a.csv")

@@ -7,7 +7,8 @@ import numpy as np
 from downslope.arrays import Integers, Mask
 from downslope.cleaning.columns import Number
 from downslope.cleaning.schema import Schema
-from downslope.sources.header import is_figure, name_key
+from downslope.sources.grid import looks_numeric
+from downslope.sources.names import name_key
 from downslope.sources.partition import Batch
 
 _FOOTER_ROWS = 20  # a longer table is data in its own right, and is never set aside
@@ -30,7 +31,7 @@ def other_tables(batch: Batch, schema: Schema, unread: Integers) -> OtherTables:
     own_names, all_names = list(map(name_key, numeric)), set(map(name_key, table.column_names))
     for place, row in zip(unread, table.select(numeric).take(unread).to_pylist(), strict=True):
         cells = [name_key(str(cell or "")) for cell in row.values()]
-        all_named = len(set(cells) - {""}) >= max(2, len(cells)) and not any(map(is_figure, cells))
+        all_named = len(set(cells) - {""}) >= max(2, len(cells)) and not any(map(looks_numeric, cells))
         if cells == own_names or not all_named:
             continue
         apart = _follows_a_blank_row(batch, place)

@@ -21,7 +21,7 @@ from downslope.cleaning.hashes import text_hashes
 from downslope.errors import InputError
 from downslope.runs.changes import STANDARD_ERRORS
 from downslope.runs.result import NewRows
-from downslope.sources.header import name_key
+from downslope.sources.names import name_key
 
 SEEN_FILE = "seen_rows.npz"
 _EVERY_DRAW = 1.0

@@ -1,1 +1,1 @@
-"""Load: files, URLs and frames become partitions of Arrow batches, and a bounded sample."""
+"""Load: files, URLs, databases and frames become partitions of Arrow batches. Tables are written out here too."""

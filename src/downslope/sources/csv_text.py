@@ -10,10 +10,12 @@ _FORMULA = r"^(\s*(?:[=@]|[+-]\s*[A-Za-z_(+=@-].|[+-].*(?:[(|!*&^]|[^eE][+]|\d/\
 
 
 def csv_header(table: pa.Table) -> bytes:
+    """The line of column names."""
     return csv_rows(pa.table([[name] for name in table.column_names], names=table.column_names))
 
 
 def csv_rows(table: pa.Table) -> bytes:
+    """A line for each row, in UTF-8."""
     if not len(table):
         return b""
     cells = [as_text(column) if is_number(column.type) else _escaped(as_text(column)) for column in table.columns]
@@ -22,6 +24,7 @@ def csv_rows(table: pa.Table) -> bytes:
 
 
 def csv_file(table: pa.Table) -> bytes:
+    """The header and the rows, as a whole file."""
     content = csv_header(table) + b"".join(csv_rows(table.slice(start, 2**16)) for start in range(0, len(table), 2**16))
     return content if content.isascii() else b"\xef\xbb\xbf" + content  # Excel needs the mark to see UTF-8
 

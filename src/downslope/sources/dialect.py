@@ -27,6 +27,7 @@ _PRIORS = {"cp1252": 2, "cp1250": 1.1}  # a few words say little, and these are 
 _HEAD_LINES = 60  # at least, where the file has them
 _HEAD_CHARACTERS = 300_000  # wide tables get fewer than HEAD_ROWS rows, so that about this much is looked at
 _SPARE_ROWS = 20
+_STRAY_SHARE = 0.01  # text may hold so many control characters; a binary file has more
 _LINES_PER_ROW = 5  # allowed for, in rows with quoted line breaks
 _LONE_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])(?:[\xa3\xa5][km]?|[ck]?m\xb3)(?![A-Za-z\x80-\xff])")  # £, ¥ and m³
 _BARE_RETURN = re.compile(r"\r(?!\r*(?:\n|\Z))")
@@ -51,16 +52,22 @@ class Dialect:
 
 def detect_encoding(data: bytes) -> str | None:
     """None for ASCII. The detector knows languages, so it is given the words."""
-    if data.isascii() and b"\0" not in data:
+    wide = _has_wide_characters(data)
+    if data.isascii() and not wide:
         return None
     import chardet
 
-    words = data if b"\0" in data else _words(data)
+    words = data if wide else _words(data.replace(b"\0", b""))
     found = chardet.detect_all(
         words, ignore_threshold=True, include_encodings=_ENCODINGS, empty_input_encoding="cp1252"
     )
     scores = {codecs.lookup(each["encoding"] or "utf-8").name: each["confidence"] for each in reversed(found)}
     return max(scores, key=lambda name: scores[name] * _PRIORS.get(name, 1))
+
+
+def _has_wide_characters(data: bytes) -> bool:
+    """UTF-16 has a zero byte in each digit and separator. A database's export may have a stray one."""
+    return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or data.count(0) > _STRAY_SHARE * len(data)
 
 
 def _words(data: bytes) -> bytes:
@@ -98,7 +105,8 @@ def check_line_lengths(data: bytes, file: str) -> None:
 def sniff(file: FileRef, settings: ReadingSettings, hints: Collection[str]) -> Dialect:
     """The dialect that the file's first lines show, where the settings do not give it."""
     head, complete = _head(file)
-    encoding = settings.encoding or detect_encoding(head if complete or b"\0" in head else head.rpartition(b"\n")[0])
+    whole_characters = complete or _has_wide_characters(head)
+    encoding = settings.encoding or detect_encoding(head if whole_characters else head.rpartition(b"\n")[0])
     text = _decoded(head, encoding, complete, file.label)
     bare_returns = _BARE_RETURN.search(text) is not None
     if not bare_returns:
@@ -147,7 +155,7 @@ def _decoded(head: bytes, encoding: str | None, complete: bool, file: str) -> st
         text = codecs.getincrementaldecoder(encoding or "utf-8")().decode(head, final=complete).lstrip("\ufeff")
     except UnicodeError:
         raise undecodable(file, encoding) from None
-    if re.search(r"[\x00-\x08]", text):
+    if len(re.findall(r"[\x00-\x08]", text)) > _STRAY_SHARE * len(text):
         raise InputError(f"{file} is a binary file, not a table. Give CSV, Excel, Parquet or JSON.")
     if re.match(r"\s*<(!doctype|html|\?xml|table)", text, re.I):
         raise InputError(f"{file} is a web page or XML, not a table. Save or export it as CSV.")

@@ -56,5 +56,6 @@ def replacing(path: Path, drafts: Path | None = None) -> Iterator[IO[bytes]]:
 
 
 def write_whole(path: Path, content: bytes, drafts: Path | None = None) -> None:
+    """As `replacing`, for content that is already in memory."""
     with replacing(path, drafts) as stream:
         stream.write(content)

@@ -21,10 +21,7 @@ from downslope.sources.grid import (
     numeric_columns,
     usual_width,
 )
-from downslope.sources.names import hinted, is_unnamed, name_key, unique_names
-
-__all__ = ["HEAD_ROWS", "Header", "find_header", "is_figure", "is_unnamed", "name_key"]
-is_figure = looks_numeric
+from downslope.sources.names import hinted, name_key, unique_names
 
 HEAD_ROWS = 300  # among which the header is looked for
 _TITLE_ROWS = 30  # the same, in a table without numbers

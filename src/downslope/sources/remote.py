@@ -61,6 +61,7 @@ def _retried(attempt: Callable[[], T]) -> T:
 
 def _fetch(url: str, label: str, scratch: Path) -> Path:
     import httpx
+    from socksio import SOCKSError  # which httpx lets through
 
     headers = {"Accept-Encoding": "gzip", "User-Agent": f"downslope/{VERSION}"}
     timeout = httpx.Timeout(_READ_SECONDS, connect=_CONNECT_SECONDS)
@@ -74,6 +75,10 @@ def _fetch(url: str, label: str, scratch: Path) -> Path:
         return _gunzipped(Path(copy.name), scratch) if packed else Path(copy.name)
     except (httpx.RemoteProtocolError, httpx.ReadError, httpx.DecodingError, EOFError, zlib.error):
         raise TransientError(f"Cannot fetch {label}: the answer was cut short. Run again.") from None
+    except (httpx.ProxyError, SOCKSError):
+        raise InputError(
+            f"Cannot fetch {label} through the proxy. Check HTTPS_PROXY and ALL_PROXY, or add the host to NO_PROXY."
+        ) from None
     except (httpx.TimeoutException, httpx.NetworkError) as error:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             raise InputError(f"Cannot fetch {label}: its certificate is not trusted. See SSL_CERT_FILE.") from None
