@@ -30,7 +30,8 @@ def test_the_index_follows_use(run, cli):
 
 def test_the_report_and_the_index_tell_how_the_last_model_did_on_new_rows(run):
     run(write(cars(100)))
-    said = run(write(pd.concat([cars(100), cars(50, seed=5).assign(price=lambda t: 1.4 * t.price)])), pictures=True)
+    dearer = cars(50, seed=5).assign(price=lambda t: 1.4 * t.price)
+    said = run(write(pd.concat([cars(100), dearer])), "--accept", pictures=True)
     new = said.result["new_rows"]
     assert f"On the 50 rows that it had not seen, the last model was typically off by {new['mae']:,.0f}" in said.report
     assert "(new_rows.png)" in said.report

@@ -44,7 +44,15 @@ def test_a_run_writes_everything_in_order(run):
     assert {path.name for path in said.folder.iterdir()} >= FILES | SHEETS
     assert pictures(said) == {"effects.png", "cost.png", "predicted.png", "checks.png"}
     assert re.findall("^## (.*)", said.report, re.M) == [
-        *("Verdict", "θ", "Cost history", "How well it predicts", "Checks", "What happened to the data", "Details")
+        *(
+            "Verdict",
+            "θ: what each column goes with",
+            "Cost history",
+            "How well it predicts",
+            "Checks",
+            "What happened to the data",
+            "Details",
+        )
     ]
     assert set(re.findall(r"\]\((.*)\)", said.report)) == pictures(said)
     assert all(np.asarray(Image.open(said.folder / name)).std() > 10 for name in pictures(said))
@@ -100,7 +108,7 @@ def test_the_printed_equation_reproduces_a_prediction_from_a_year(run):
 
 def test_effects_are_percentages_under_a_log_target(run):
     frame = cars().assign(price=lambda t: 9000 * 0.8**t.age * np.exp(np.sin(t.index) / 1000))
-    assert re.search(r"age goes with price 20% lower", run(write(frame), "--log", "price").report)
+    assert re.search(r"age\*\* goes with price 20% lower", run(write(frame), "--log", "price").report)
 
 
 def test_every_level_is_in_the_html_with_its_rows(run):

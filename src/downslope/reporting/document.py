@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 from downslope.config.remedy import Remedy
 from downslope.reporting.drawing.chart import Picture
 
-_OPTION = re.compile(r"(?<![\w-])(--[a-z][a-z0-9-]*)")
+_OPTION = re.compile(r"(?<![\w-])(--[a-z][a-z0-9-]*(?: (?:plain|auto|standard|-?\d+(?:\.\d+)?)\b)?)")
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,17 @@ class Table:
     title: str  # names the table to a screen reader
     columns: Sequence[TableColumn]
     main_rows: Sequence[int] | None = None
+    in_html: bool = True  # False for the figures of a curve that HTML draws
 
     @property
     def rows(self) -> int:
         """The number of rows below the header."""
         return len(self.columns[0].cells)
+
+    def only(self, rows: Sequence[int]) -> "Table":
+        """The text of some of its rows."""
+        columns = [TableColumn(each.title, [each.cells[row] for row in rows], each.numeric) for each in self.columns]
+        return Table(self.title, columns, in_html=self.in_html)
 
     @property
     def filled(self) -> list[TableColumn]:

@@ -90,7 +90,7 @@ def _document(inputs: ReportInputs) -> Document:
         "Needs attention": present(findings_list(inputs.outcome.findings[:TOP_FINDINGS])),
         "Since the last run": since_last_run(inputs, pictures),
         "Calculator": calculator(inputs.model),
-        "θ": theta(inputs, pictures),
+        "θ: what each column goes with": theta(inputs, pictures),
         "Cost history": cost_history(inputs.training, pictures),
         "How well it predicts": predictions(inputs, pictures),
         "Checks": checks(pictures),

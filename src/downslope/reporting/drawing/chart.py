@@ -117,7 +117,7 @@ class Picture:
     @property
     def columns(self) -> int:
         """How many charts stand side by side, where there is room."""
-        return min(len(self.charts), 2 if len(self.charts) <= 4 else 3)
+        return 2 if len(self.charts) == 4 else min(len(self.charts), 3)
 
 
 def bar_ends(values: Sequence[float]) -> list[tuple[float, float]]:

@@ -7,7 +7,7 @@ from downslope.reporting.drawing.chart import BLUE, GREY, PALE, Area, Dots, Line
 
 DENSE = 2_000  # more dots than this hide one another
 _BINS = 48
-_SHADES = ("#C5E2F5", "#8CC1E3", "#4A9BCC", "#0072B2", "#003D61")  # from the fewest rows to the most
+SHADES = ("#C5E2F5", "#8CC1E3", "#4A9BCC", "#0072B2", "#003D61")  # from the fewest rows to the most
 
 
 def cloud(x: Floats, y: Floats, log: bool = False) -> list[Mark]:
@@ -25,9 +25,9 @@ def _bins(x: Floats, y: Floats, log: bool) -> list[Mark]:
     x_edges, y_edges = _edges(x, log), _edges(y, log)
     counts = np.histogram2d(x, y, [x_edges, y_edges])[0]
     across, up = np.nonzero(counts)
-    shades = (len(_SHADES) * np.log(counts[across, up]) / np.log(counts.max() + 1)).astype(int)
+    shades = (len(SHADES) * np.log(counts[across, up]) / np.log(counts.max() + 1)).astype(int)
     marks: list[Mark] = []
-    for shade, colour in enumerate(_SHADES):
+    for shade, colour in enumerate(SHADES):
         i, j = across[shades == shade], up[shades == shade]
         marks.append(boxes(x_edges[i], x_edges[i + 1], y_edges[j], y_edges[j + 1], colour))
     return marks

@@ -29,6 +29,7 @@ from downslope.reporting.drawing.fonts import typeset
 _ZOOM = 1.25
 _CELL_WIDTHS = {1: 860, 2: 520, 3: 400}  # by the number of charts side by side
 _PLOT_HEIGHTS = {1: 330, 2: 250, 3: 190}
+_TALLEST_PLOT = 520
 _TITLE, _TEXT, _LINE, _PADDING = 17, 14, 21, 14
 _OVERSAMPLING = 2  # Pillow draws hard edges, so marks are drawn larger and then averaged down
 _DASH, _MOST_DASHES = 7, 2_000
@@ -41,12 +42,13 @@ def as_png(picture: Picture) -> bytes:
     width, strips = _CELL_WIDTHS[columns], []
     for first in range(0, len(picture.charts), columns):
         charts = picture.charts[first : first + columns]
-        strips.append([_cell(chart, width, _PLOT_HEIGHTS[columns]) for chart in charts])
+        legend_lines = max(len(_legend_lines(chart, width)) for chart in charts)
+        strips.append([_cell(chart, width, _PLOT_HEIGHTS[columns], legend_lines) for chart in charts])
     heights = [max(cell.height for cell in strip) for strip in strips]
     page = Image.new("RGB", (width * columns, sum(heights)), "white")
     for row, strip in enumerate(strips):
         for column, cell in enumerate(strip):
-            page.paste(cell, (column * width, sum(heights[: row + 1]) - cell.height))
+            page.paste(cell, (column * width, sum(heights[:row])))
     stream = io.BytesIO()
     page.save(stream, "png", compress_level=2)
     return stream.getvalue()
@@ -76,18 +78,19 @@ def _wrapped(text: str, width: float, title: bool = False) -> list[str]:
     return textwrap.wrap(text, max(4, int(0.9 * len(text) * width / length)), max_lines=3, placeholder="…")
 
 
-def _cell(chart: Chart | BarChart, width: int, plot_height: int) -> Image.Image:
-    return _bars(chart, width) if isinstance(chart, BarChart) else _chart(chart, width, plot_height)
+def _cell(chart: Chart | BarChart, width: int, plot_height: int, legend_lines: int) -> Image.Image:
+    return _bars(chart, width) if isinstance(chart, BarChart) else _chart(chart, width, plot_height, legend_lines)
 
 
-def _chart(chart: Chart, width: int, plot_height: int) -> Image.Image:
+def _chart(chart: Chart, width: int, plot_height: int, legend_lines: int) -> Image.Image:
     room = width - 2 * _PADDING
     left = _PADDING + 8 + round(max((_length(tick.label) for tick in chart.y_scale.ticks), default=0))
     plot_width = width - left - 2 * _PADDING
     if chart.aspect:
-        plot_height = round(min(plot_width * chart.aspect, 1.6 * plot_height))
+        plot_height = round(min(plot_width * chart.aspect, _TALLEST_PLOT))
         plot_width = round(plot_height / chart.aspect)
-    titles, legend = _wrapped(chart.title, room, title=True), _legend_lines(chart.legend, room)
+    titles, legend = _wrapped(chart.title, room, title=True), _legend_lines(chart, width)
+    legend += [[]] * (legend_lines - len(legend))  # so that charts side by side line up
     y_titles, x_titles = _wrapped(chart.y.title, room), _wrapped(chart.x.title, width - left - _PADDING)
     top = _PADDING + _LINE * (len(titles) + len(legend) + len(y_titles)) + 8
     image = Image.new("RGB", (width, top + plot_height + _LINE * (1 + len(x_titles)) + _PADDING), "white")
@@ -115,13 +118,13 @@ def _chart(chart: Chart, width: int, plot_height: int) -> Image.Image:
     return image
 
 
-def _legend_lines(marks: list[Mark], room: float) -> list[list[tuple[float, Mark]]]:
+def _legend_lines(chart: Chart | BarChart, width: float) -> list[list[tuple[float, Mark]]]:
     """Each line's marks, with where they start."""
     lines: list[list[tuple[float, Mark]]] = []
     used = math.inf
-    for mark in marks:
+    for mark in chart.legend if isinstance(chart, Chart) else []:
         needed = _LINE + 5 + _length(mark.label)
-        if used + needed > room:
+        if used + needed > width - 2 * _PADDING:
             lines.append([])
             used = 0
         lines[-1].append((used, mark))
@@ -166,7 +169,9 @@ def _plot(chart: Chart, width: int, height: int) -> Image.Image:
             elif isinstance(mark, Line):
                 for part in _dashes(run, _DASH * zoom) if mark.dashed else [run]:
                     points = list(map(tuple, part.tolist()))
-                    draw.line(points, ink, round(mark.width * zoom), "curve" if len(part) < _JOINED_POINTS else None)
+                    draw.line(
+                        points, ink, max(1, round(mark.width * zoom)), "curve" if len(part) < _JOINED_POINTS else None
+                    )
     return image.reduce(_OVERSAMPLING)
 
 

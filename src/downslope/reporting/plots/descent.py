@@ -1,5 +1,7 @@
 """Pictures of the descent: the cost history, the shrinking steps, and optimisers compared."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from downslope.arrays import Floats, Integers
@@ -7,9 +9,10 @@ from downslope.descent.history import CostHistory
 from downslope.descent.training import Training
 from downslope.reporting.drawing.chart import BLUE, GREEN, GREY, ORANGE, PALETTE, Chart, Dots, Line, Mark, Picture
 from downslope.reporting.drawing.marks import level
-from downslope.reporting.drawing.scales import Axis
+from downslope.reporting.drawing.scales import Axis, Tick, tick_label
 
 _DOTTED_STEPS = 40  # up to so many steps, each gets a dot
+_EARLY = 0.05
 _LARGEST_DRAWN = 1e250
 _GAP_TITLE = "J − minimum (log scale)"
 _LEAST_GAP = 1e-30  # of the first
@@ -49,15 +52,19 @@ def _above_zero(gaps: Floats) -> Floats:
 
 def cost_picture(training: Training) -> Picture:
     """The cost at each step, beside its gap to the minimum."""
-    history, steps = training.history, Axis(step_name(training.optimizer), "count")
+    history, name = training.history, step_name(training.optimizer)
     minimum = level(
         np.array([0.0, max(history.iterations, 1)]), training.reference_cost, ORANGE, "minimum", dashed=True
     )
-    charts = [
-        Chart("Cost", steps, Axis(f"J ({training.cost})"), [minimum, *_by_phase(history, history.costs)]),
-        Chart("Gap to the minimum", steps, Axis(_GAP_TITLE, "log"), _by_phase(history, _above_zero(history.gaps))),
-    ]
-    return Picture("cost.png", "The cost at each iteration, and its gap to the minimum", charts)
+    steps = Axis(name, "count")
+    cost = Chart("Cost", steps, Axis(f"J ({training.cost})"), [minimum, *_by_phase(history, history.costs)])
+    # Where the cost has all but fallen early in the run, even steps would show only a corner.
+    if history.iterations > _DOTTED_STEPS and history.gaps[int(_EARLY * history.iterations)] < _EARLY * history.gaps[0]:
+        ticks = tuple(Tick(1 + step, tick_label(step, step)) for step in (0, *(10**power for power in range(7))))
+        marks = [replace(mark, x=1 + mark.x) for mark in cost.marks]
+        cost = replace(cost, x=Axis(f"{name} (log scale)", "log", ticks=ticks), marks=marks)
+    gap = Chart("Gap to the minimum", steps, Axis(_GAP_TITLE, "log"), _by_phase(history, _above_zero(history.gaps)))
+    return Picture("cost.png", "The cost at each iteration, and its gap to the minimum", [cost, gap])
 
 
 def divergence_picture(history: CostHistory) -> Picture:

@@ -15,7 +15,7 @@ from downslope.reporting.drawing.chart import BLUE, ORANGE, Bar, BarChart, Chart
 from downslope.reporting.drawing.figure import as_figure
 from downslope.reporting.drawing.marks import band, boxes, level, whereabouts
 from downslope.reporting.drawing.scales import Axis, Tick
-from downslope.wording import count
+from downslope.wording import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,6 +28,7 @@ _FIGURE_CHARTS = 12
 _FIGURE_LEVELS = 12
 _SEASON_TICKS = {"year": 4, "weekday": 7, "hour": 4}
 _HISTOGRAM_BINS = 30
+_TABLED_POINTS = 6
 # From low to high: ColorBrewer's blue and red, which stay distinct under colour blindness.
 _HEAT = ("#2166AC", "#67A9CF", "#C7E0EE", "#EDEAE4", "#FBD0B8", "#EF8A62", "#B2182B")
 _HEAT_QUANTILE = 0.95  # of the effects' sizes; the outermost colours take all that is near or beyond it
@@ -49,9 +50,7 @@ def importance_picture(model: Model) -> Picture | None:
 
 
 def _with_followers(effect: ColumnEffect) -> str:
-    if len(effect.along) > 1:
-        return f"{effect.title}, with {count(len(effect.along), 'column')} that it fixes"
-    return ", with ".join([effect.title, *effect.along])
+    return f"{effect.title}, with {listed(effect.along, 2)}" if effect.along else effect.title
 
 
 def curves_picture(model: Model) -> Picture | None:
@@ -88,12 +87,17 @@ def _parts(model: Model) -> Iterator[tuple[ColumnEffect, Part]]:
 
 
 def part_chart(model: Model, effect: ColumnEffect, part: Part, title: str = "") -> Chart | None:
-    """None for what a sentence or a table says better: a straight line, levels, and a grid of labels."""
+    """None for what a sentence or a table says better: a straight line, a few values, levels, and a grid of labels."""
     if isinstance(part, EffectCurve):
-        return None if part.straight else _curve(model, effect, part, title)
+        return None if part.straight or is_tabled(part) else _curve(model, effect, part, title)
     if isinstance(part, EffectGrid):
         return _grid(model, part, title) if part.x.points and part.y.points else None
     return _season(model, part, title) if part.of in SEASON_TITLES else None
+
+
+def is_tabled(curve: EffectCurve) -> bool:
+    """Whether it has so few points that they are the column's values, which a table gives exactly."""
+    return len(curve.points) <= _TABLED_POINTS and curve.axis != "date"
 
 
 def _column_title(model: Model, name: str) -> str:
@@ -145,7 +149,7 @@ def _histogram(points: Floats, rows: Floats, log: bool) -> tuple[Floats, Floats]
 def _season(model: Model, part: EffectTable, title: str) -> Chart:
     scale, x = EffectScale.of(model), np.arange(len(part.labels), dtype=float)
     every = math.ceil(len(x) / _SEASON_TICKS[part.of])
-    labels = [label[:3] for label in part.labels] if part.of == "weekday" else part.labels
+    labels = [label if part.of == "hour" else label.split()[-1][:3] for label in part.labels]
     ticks = tuple(Tick(place, labels[place]) for place in range(0, len(x), every))
     marks = _line_with_band(scale, x, part)
     if part.of == "weekday":

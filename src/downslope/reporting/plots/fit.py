@@ -68,7 +68,7 @@ def predicted_picture(inputs: ReportInputs) -> Picture | None:
     name = titled(inputs.schema.target) + (", log scale" if log else "")
     across, up = (Axis(f"{side} {name}", "log" if log else "number") for side in ("predicted", "actual"))
     marks = [*cloud(x, y, log), Line(ends, ends, ORANGE, "a perfect prediction", width=1.5)]
-    chart = Chart("Predictions for unseen rows", across, up, marks, aspect=0.75)
+    chart = Chart("Predictions for unseen rows", across, up, marks)
     return Picture("predicted.png", "Predicted against actual, out-of-fold", [chart])
 
 

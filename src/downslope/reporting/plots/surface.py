@@ -1,5 +1,6 @@
 """The cost of one or two coefficients, as a curve or a bowl, with the path of descent across it."""
 
+import itertools
 import math
 
 import numpy as np
@@ -7,8 +8,8 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.descent.surface import CostSurface
 from downslope.descent.training import Training
-from downslope.reporting.drawing.chart import BLUE, GREEN, INK, ORANGE, PALE, SKY, Chart, Dots, Line, Mark, Picture
-from downslope.reporting.drawing.marks import joined
+from downslope.reporting.drawing.chart import BLUE, GREEN, INK, ORANGE, PALE, Area, Chart, Dots, Line, Mark, Picture
+from downslope.reporting.drawing.marks import SHADES, joined
 from downslope.reporting.drawing.scales import Axis
 from downslope.reporting.plots.descent import coefficient_titles, thinned
 
@@ -65,7 +66,7 @@ def _contours(surface: CostSurface) -> Line:
 
 
 def _bowl(surface: CostSurface, path: Floats, costs: Floats, titles: list[str]) -> Chart:
-    """A wire frame, seen from above one corner."""
+    """Seen from above one corner. The furthest tiles are painted first, so that nearer ones hide them."""
     first, second = surface.axes
     rise = float(surface.costs.max()) - surface.minimum_cost or 1.0
 
@@ -75,15 +76,16 @@ def _bowl(surface: CostSurface, path: Floats, costs: Floats, titles: list[str]) 
         height = _HEIGHT * (cost - surface.minimum_cost) / rise
         return np.stack([u * math.cos(_TURN) - v * math.sin(_TURN), _TILT * depth + height], axis=-1)
 
-    mesh = seen(*np.meshgrid(first, second), surface.costs)
-    along_first = mesh[np.linspace(0, len(second) - 1, _MESH_LINES).round().astype(int)]
-    along_second = mesh[:, np.linspace(0, len(first) - 1, _MESH_LINES).round().astype(int)].swapaxes(0, 1)
+    kept = np.ix_(*(np.linspace(0, len(grid) - 1, _MESH_LINES).round().astype(int) for grid in (second, first)))
+    mesh, heights = seen(*np.meshgrid(first, second), surface.costs)[kept], surface.costs[kept] - surface.minimum_cost
+    tiles: list[Mark] = []
+    for j, i in itertools.product(reversed(range(_MESH_LINES - 1)), repeat=2):
+        corners = ([j, j, j + 1, j + 1, j], [i, i + 1, i + 1, i, i])
+        shade = SHADES[int(len(SHADES) * math.sqrt(np.clip(heights[corners].mean() / rise, 0, 0.99)))]
+        x, y = mesh[corners].T
+        tiles += [Area(x, y, shade), Line(x, y, "#FFFFFF", width=0.6)]
     floor = seen(first[[0, -1, -1, 0, 0]], second[[0, 0, -1, -1, 0]], np.full(5, surface.minimum_cost))
     trail = seen(path[:, 0], path[:, 1], costs)
-    marks = [
-        Line(floor[:, 0], floor[:, 1], PALE, width=1),
-        Line(*joined(list(along_first)), BLUE, f"along {titles[0][:2]}", opacity=0.75, width=1),
-        Line(*joined(list(along_second)), SKY, f"along {titles[1][:2]}", width=1),
-        *_path(trail[:, 0], trail[:, 1]),
-    ]
-    return Chart("The cost as a surface", Axis("", ticks=()), Axis("the height is J", ticks=()), marks, aspect=0.75)
+    marks = [Line(floor[:, 0], floor[:, 1], PALE, width=1), *tiles, *_path(trail[:, 0], trail[:, 1])]
+    across = Axis(f"{titles[1][:2]} runs back to the left, and {titles[0][:2]} to the right", ticks=())
+    return Chart("The cost as a surface", across, Axis("the height is J", ticks=()), marks, aspect=0.75)

@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 
+import numpy as np
+
 from downslope.cleaning.columns import Number
 from downslope.cleaning.values.dates import as_date
-from downslope.effects import NumberLevels, Words
-from downslope.effects.base import OfOneColumn
+from downslope.effects import Words
+from downslope.model.column_effects import ColumnEffect, EffectCurve, EffectTable
 from downslope.model.export.inputs import Input
 from downslope.model.export.program import compile_model
 from downslope.model.model import Model, sides_of
 from downslope.reporting.amounts import CURRENCY_SIGNS, titled
 from downslope.reporting.document import Block, Calculator, Paragraph
 
-_FILLED_FIELDS = 6  # the others start unknown, so that a few changes give a whole answer
-_FEW_WHOLE_NUMBERS = 100  # a narrower range between whole numbers is taken to hold only those
-_NEAR = 0.05  # of a column's range, or of its mean if that is less
+_FILLED_FIELDS = 8  # the others start unknown, so that a few changes give a whole answer
 
 
 @dataclass(frozen=True)
@@ -47,39 +47,31 @@ def calculator(model: Model) -> list[Block]:
 
 def _fields(model: Model, inputs: Mapping[str, Input]) -> Iterator[Field]:
     """The most important first. A column that another fixes starts unknown, so that the two cannot disagree."""
-    leading = [each.column for each in model.column_effects if not (each.within or each.partner)]
-    filled, columns = set(leading[:_FILLED_FIELDS]), model.inputs
+    leading = {each.column: each for each in model.column_effects if not (each.within or each.partner)}
+    filled, columns = set(list(leading)[:_FILLED_FIELDS]), model.inputs
     if model.form.trend:
         filled.add(model.form.trend.column)
-    sides: dict[str, list[OfOneColumn]] = {name: [] for name in inputs}
-    for side in sides_of(model.form.mean):
-        sides[side.column].append(side)
-    holding_numbers = {each.found_in for each in inputs.values()}
+    worded = {side.column for side in sides_of(model.form.mean) if isinstance(side, Words)}
+    worded |= {each.found_in for each in inputs.values() if each.found_in}
     for name in dict.fromkeys([*leading, *inputs]):
         if name not in inputs or inputs[name].found_in:
             continue
-        column, start = columns[name], _start(inputs[name], sides[name]) if name in filled else ""
+        column, start = columns[name], _start(inputs[name], leading.get(name)) if name in filled else ""
         if isinstance(column, Number):
             yield Field(name, titled(column), start, inputs[name].training_range)
         else:
-            worded = name in holding_numbers or any(isinstance(side, Words) for side in sides[name])
-            yield Field(name, name, start, worded=worded)
+            yield Field(name, name, start, worded=name in worded)
 
 
-def _start(given: Input, sides: list[OfOneColumn]) -> str:
+def _start(given: Input, effect: ColumnEffect | None) -> str:
+    """A value that rows hold: the commonest level, the latest date, or a number near the middle."""
     if isinstance(given.typical, str):
         return given.typical
     if given.kind == "date":
         return as_date(given.typical) + ("T12:00" if given.timed else "")
-    return f"{_near(given.typical, given.low or 0.0, given.high or 0.0, sides):.15g}"
-
-
-def _near(mean: float, low: float, high: float, sides: list[OfOneColumn]) -> float:
-    """A value that the column could hold: a listed one, or the roundest that is near its mean."""
-    for side in sides:
-        if isinstance(side, NumberLevels):
-            return min(side.keys, key=lambda key: abs(key - mean))
-    if low.is_integer() and high.is_integer() and high - low < _FEW_WHOLE_NUMBERS:
-        return round(mean)
-    rounded = (float(f"{mean:.{digits}g}") for digits in range(1, 16))
-    return next((value for value in rounded if abs(value - mean) <= _NEAR * min(high - low, abs(mean))), mean)
+    main = effect.parts[0] if effect and effect.parts else None
+    if isinstance(main, EffectTable) and main.of == "values":
+        return main.labels[int(np.argmax(main.rows))]
+    if isinstance(main, EffectCurve):
+        return f"{main.points[np.searchsorted(np.cumsum(main.rows), sum(main.rows) / 2)]:.12g}"
+    return f"{float(f'{given.typical:.4g}'):.12g}"

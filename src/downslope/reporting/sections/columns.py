@@ -1,24 +1,40 @@
 """θ column by column, like a price list: each column's whole effect, as a curve, a table of levels or a map."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from downslope.cleaning.values.dates import as_date
 from downslope.model.column_effects import ColumnEffect, EffectCurve, EffectGrid, EffectTable, Part
 from downslope.model.model import Model
 from downslope.reporting.amounts import EffectScale
-from downslope.reporting.document import Block, Paragraph, Section, Table, TableColumn, present
+from downslope.reporting.document import Block, Paragraph, Section, Span, Strong, Table, TableColumn, present
 from downslope.reporting.drawing.chart import Picture
-from downslope.reporting.plots.effects import SEASON_TITLES, part_chart
-from downslope.wording import listed
+from downslope.reporting.plots.effects import SEASON_TITLES, is_tabled, part_chart
+from downslope.wording import listed, short
 
 _MAIN_ROWS = 12  # of a table of levels in Markdown: the commonest
+_CURVE_QUANTILES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
 _LABEL_TITLES = {"words": "Word", "gap": "Cell", "year": "Time of year", "weekday": "Weekday", "hour": "Hour"}
 
 
 def column_sections(model: Model) -> list[Section]:
-    """A section for each column or pair of which there is more to say than its slope."""
-    return [Section(effect.title, _column(model, effect)) for effect in model.column_effects if has_section(effect)]
+    """A section for each column or pair of which there is more to say than its slope.
+
+    A map comes before its two columns, and other pairs come last.
+    """
+    ranks = {effect.column: rank for rank, effect in enumerate(model.column_effects) if not effect.partner}
+
+    def place(effect: ColumnEffect) -> float:
+        if effect.partner is None:
+            return ranks[effect.column]
+        is_map = any(isinstance(part, EffectGrid) and part.is_map for part in effect.parts)
+        return min(ranks.get(name, 0) for name in (effect.column, effect.partner)) - 0.5 if is_map else math.inf
+
+    effects = sorted(filter(has_section, model.column_effects), key=place)
+    return [Section(effect.title, _column(model, effect)) for effect in effects]
 
 
 def has_section(effect: ColumnEffect) -> bool:
@@ -26,20 +42,23 @@ def has_section(effect: ColumnEffect) -> bool:
     return not all(isinstance(part, EffectCurve) and part.straight for part in effect.parts)
 
 
-def headline(model: Model, effect: ColumnEffect) -> str:
-    """The column's one comparison, as a sentence."""
+def headline(model: Model, effect: ColumnEffect) -> tuple[Span, ...]:
+    """The column's one comparison, as a sentence in which its name stands out."""
     if effect.headline is None:
-        return ""
-    sentence = effect.headline.sentence(model.target, model.form.link.log)
-    is_name = sentence.startswith(effect.column)  # a column's name keeps its own case
-    return (sentence if is_name else sentence[0].upper() + sentence[1:]) + "."
+        return ()
+    sentence = f"{effect.headline.sentence(model.target, model.form.link.log)}."
+    if sentence.startswith(f"{effect.column} "):
+        return (Strong(effect.column), f":{sentence.removeprefix(effect.column)}")
+    before, named, after = sentence.partition(f" {effect.column} ")
+    before = before[0].upper() + before[1:]
+    return (f"{before} ", Strong(effect.column), f" {after}") if named else (before,)
 
 
 def _column(model: Model, effect: ColumnEffect) -> list[Block]:
     charts = [chart for part in effect.parts if (chart := part_chart(model, effect, part, _chart_title(effect, part)))]
     tables = [block for part in effect.parts for block in _tabled(model, effect, part)]
     return present(
-        Paragraph(" ".join(filter(None, [headline(model, effect), *_remarks(effect)]))),
+        Paragraph((*headline(model, effect), *(f" {remark}" for remark in _remarks(effect)))),
         Picture("", f"The effect of {effect.title} on {model.target}", charts) if charts else None,
         *tables,
     )
@@ -66,20 +85,38 @@ def _tabled(model: Model, effect: ColumnEffect, part: Part) -> list[Block]:
     scale = EffectScale.of(model)
     if isinstance(part, EffectGrid):
         return [_grid_table(scale, effect, part)] if part.x.labels and part.y.labels else []
-    if isinstance(part, EffectCurve) or part.of in ("year", "hour"):
-        return []
+    if isinstance(part, EffectCurve):
+        return [] if part.straight else [_curve_table(scale, effect, part)]
+    if part.of in ("year", "hour"):
+        every = max(1, len(part.labels) // _MAIN_ROWS)
+        table = _level_table(scale, effect, part, part.labels, _LABEL_TITLES[part.of])
+        return [replace(table, in_html=False).only(range(0, table.rows, every))]
     if part.of == "gap":
         size = scale.signed(part.effects[0], scale.decimals_for(np.array(part.effects)))
         return [Paragraph(f"Where it is missing, as in {part.rows[0]:,} of the rows: {size}, against {part.baseline}.")]
-    return [_level_table(scale, effect, part)]
+    return [_level_table(scale, effect, part, part.labels, _LABEL_TITLES.get(part.of, effect.column))]
 
 
-def _level_table(scale: EffectScale, effect: ColumnEffect, part: EffectTable) -> Table:
+def _curve_table(scale: EffectScale, effect: ColumnEffect, curve: EffectCurve) -> Table:
+    """Every point of a column with few values; otherwise, for Markdown, some points across its rows."""
+    labels = [as_date(point) if curve.axis == "date" else short(point, 6) for point in curve.points]
+    table = _level_table(scale, effect, curve, labels, effect.column)
+    if is_tabled(curve):
+        return table
+    cumulative = np.cumsum(curve.rows)
+    places = np.unique(np.searchsorted(cumulative, cumulative[-1] * _CURVE_QUANTILES)).tolist()
+    without_rows = replace(table, columns=table.columns[:-1], in_html=False)
+    return without_rows.only(places)
+
+
+def _level_table(
+    scale: EffectScale, effect: ColumnEffect, part: EffectTable | EffectCurve, labels: Sequence[str], title: str
+) -> Table:
     effects = np.array(part.effects)
     decimals = scale.decimals_for(effects)
     sizes = [scale.signed(size, decimals) for size in part.effects]
     columns = [
-        TableColumn(_LABEL_TITLES.get(part.of, effect.column), part.labels),
+        TableColumn(title, labels),
         TableColumn(f"Against {part.baseline}", sizes, numeric=True, values=scale.shown(effects).tolist(), bars=True),
     ]
     if part.margins:
@@ -90,7 +127,7 @@ def _level_table(scale: EffectScale, effect: ColumnEffect, part: EffectTable) ->
         columns.append(TableColumn("95% interval", intervals, numeric=True, values=(effects - part.margins).tolist()))
     columns.append(TableColumn("Rows", [f"{rows:,}" for rows in part.rows], numeric=True, values=part.rows))
     commonest = sorted(np.argsort(-np.array(part.rows), kind="stable")[:_MAIN_ROWS].tolist())
-    return Table(f"{effect.column}: {part.of}", columns, commonest)
+    return Table(f"{effect.column}: {part.of}" if isinstance(part, EffectTable) else effect.column, columns, commonest)
 
 
 def _grid_table(scale: EffectScale, effect: ColumnEffect, grid: EffectGrid) -> Table:

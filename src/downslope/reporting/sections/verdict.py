@@ -18,23 +18,27 @@ _LEAST_GAIN = 0.02  # a model that cuts the error by less has no columns that ma
 def verdict_sentence(inputs: ReportInputs) -> str:
     """The verdict in plain text, for result.json, the terminal and the index."""
     leaks = inputs.outcome.result.found("leak")
-    return ("A column gives the target away, so the scores cannot be trusted. " if leaks else "") + _headline(inputs)
+    warning = "A column gives the target away, so the scores cannot be trusted." if leaks else ""
+    return " ".join(filter(None, [warning, _headline(inputs), _on_later_rows(inputs)]))
 
 
 def _headline(inputs: ReportInputs) -> str:
     scores, target = inputs.validation, inputs.schema.target
     if scores.mae is None:
         return "There are too few rows to test on any that the fit has not seen."
-    headline = (
+    return (
         f"On unseen rows, {clipped(target.name, _NAME_CHARACTERS)} is typically off by "
         f"{error_in_units(target, scores.mae)}, against {error_in_units(target, scores.baseline_mae)} "
         f"for guessing the average (R² {r2_text(scores.r2)})."
     )
-    if scores.forward:
-        headline += (
-            f" On later rows, predicted from earlier ones, it is off by {error_in_units(target, scores.forward.mae)}."
-        )
-    return headline
+
+
+def _on_later_rows(inputs: ReportInputs) -> str:
+    if (forward := inputs.validation.forward) is None:
+        return ""
+    return (
+        f"On later rows, predicted from earlier ones, it is off by {error_in_units(inputs.schema.target, forward.mae)}."
+    )
 
 
 def verdict(inputs: ReportInputs, pictures: Mapping[str, Picture]) -> list[Block]:
@@ -43,6 +47,7 @@ def verdict(inputs: ReportInputs, pictures: Mapping[str, Picture]) -> list[Block
     return present(
         *_warnings(inputs),
         Paragraph(_headline(inputs), "lead"),
+        Paragraph(_on_later_rows(inputs), "lead"),
         Paragraph(" ".join([*_in_proportion(inputs), _rows_and_descent(inputs)])),
         Paragraph(with_options(note or "")),
         pictures.get("fit.png"),

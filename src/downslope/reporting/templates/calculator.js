@@ -41,9 +41,9 @@ function amount(target, value, decimals, plus = "") {
 function reasonRows(outputs, entries, written) {
   const row = (label, given, figure) =>
     element("tr", {}, element("td", {}, label, " ", element("small", {}, given)), element("td", { className: "n" }, figure));
-  const given = (source) => {
+  const given = (source, share) => {
     const texts = entries.filter(({ input }) => input.source === source).map(({ box }) => box.value);
-    return texts.filter(Boolean).join(", ") || "unknown";
+    return texts.filter(Boolean).join(", ") || (written(share) === written(0) ? "unknown" : "unknown, so inferred");
   };
   const sources = [...new Set(entries.map(({ input }) => input.source))];
   const shares = sources.map((source) => ({ source, share: outputs[`effect:${source}`] }));
@@ -52,7 +52,7 @@ function reasonRows(outputs, entries, written) {
   const others = rest.reduce((sum, { share }) => sum + share, 0);
   return [
     row("An average row", "", written(outputs.base)),
-    ...shares.map(({ source, share }) => row(source, given(source), written(share, "+"))),
+    ...shares.map(({ source, share }) => row(source, given(source, share), written(share, "+"))),
     ...(rest.length ? [row(`${rest.length} other columns`, "", written(others, "+"))] : []),
     row("Prediction", "", written(outputs.prediction)),
   ];
@@ -89,8 +89,7 @@ function startCalculator(data) {
     const input = inputs.get(field.name);
     const [box, ...extras] = control(input, field, place);
     box.value = field.start;
-    const hint = element("small", {}, field.seen);
-    const label = element("label", {}, element("span", {}, field.title, " ", hint), box, ...extras);
+    const label = element("label", {}, field.title, box, ...extras, element("small", {}, field.seen || "\xa0"));
     return { input, field, box, label, keys: new Set(input.labels.map((text) => levelKey(input, text))) };
   });
   const form = document.getElementById("inputs");
