@@ -129,3 +129,8 @@ def test_wide_parquet_reads_the_same_in_strips(opened, read, monkeypatch, small_
         batches = [batch for partition in partitions for batch in partition.batches(request)]
         assert [cell for batch in batches for cell in batch.table["x3"].to_pylist()] == table["x3"].to_pylist()
         assert len(partitions) > 1 and [batch.closes for batch in batches].index(True) == len(batches) - 1
+
+
+def test_json_dates_stay_as_they_are_written(read):
+    Path("a.jsonl").write_text('{"sold": "2024-03-01T00:30:00+02:00", "car": {"made": "2019-05-01"}, "price": 1}\n')
+    assert read("a.jsonl") == {"sold": ["2024-03-01T00:30:00+02:00"], "car.made": ["2019-05-01"], "price": [1]}

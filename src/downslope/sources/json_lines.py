@@ -3,7 +3,7 @@
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -103,6 +103,9 @@ def _uniform(data: bytes, count: int, label: str) -> pa.Table | None:
     try:
         options = arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1)
         table = arrow_json.read_json(pa.BufferReader(data), options)
+        if (fields := _dates_as_text(table.schema)) != list(table.schema):
+            as_written = arrow_json.ParseOptions(explicit_schema=pa.schema(fields))
+            table = arrow_json.read_json(pa.BufferReader(data), options, as_written)
     except pa.ArrowException:
         return None
     while any(map(pa.types.is_struct, table.schema.types)):
@@ -110,6 +113,17 @@ def _uniform(data: bytes, count: int, label: str) -> pa.Table | None:
     if len(table) != count or len(set(map(name_key, table.column_names))) < table.num_columns:
         return None
     return tidy_table(table, unique_names(table.column_names, label))
+
+
+def _dates_as_text(fields: Iterable[pa.Field]) -> list[pa.Field]:
+    """Arrow takes some blocks' dates for timestamps, and drops their zones. As text, they read alike in every block."""
+
+    def written(kind: pa.DataType) -> pa.DataType:
+        if pa.types.is_struct(kind):
+            return pa.struct(_dates_as_text(kind))
+        return pa.string() if pa.types.is_timestamp(kind) else kind
+
+    return [field.with_type(written(field.type)) for field in fields]
 
 
 def _line_by_line(texts: list[str], before: int, label: str, closes: bool) -> Batch:
