@@ -62,7 +62,7 @@ def test_a_stranger_in_the_folder(header, said):
 
 def test_most_rows_may_be_dropped_on_request():
     Path("a.csv").write_bytes(TEXT + b"1,2,\n" * 50)
-    assert plain("a.csv", max_dropped=0.9).plan.target.rows == 40
+    assert plain("a.csv", max_dropped=0.9).table_schema.target.rows == 40
 
 
 def test_the_column_limit():
@@ -89,7 +89,7 @@ def test_the_line_limit(place):
     def long(size):
         return write(CARS.assign(id=["x" * size if i == place else str(i) for i in range(40)]))
 
-    assert plain(long(limits.LINE_BYTES - 100)).plan.target.rows == 40
+    assert plain(long(limits.LINE_BYTES - 100)).table_schema.target.rows == 40
     with pytest.raises(InputError, match="longer than the limit"):
         plain(long(limits.LINE_BYTES + 1))
 
@@ -97,7 +97,7 @@ def test_the_line_limit(place):
 def test_the_workbook_limits(monkeypatch):
     CARS.to_excel("cars.xlsx", index=False)
     monkeypatch.setattr(limits, "WORKBOOK_CELLS", 41 * 3)
-    assert plain("cars.xlsx").plan.target.rows == 40
+    assert plain("cars.xlsx").table_schema.target.rows == 40
     book = openpyxl.load_workbook("cars.xlsx")
     book.active["XFD1048576"] = "stray"
     book.save("stray.xlsx")

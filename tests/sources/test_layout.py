@@ -41,7 +41,7 @@ def test_encodings(encoding, names):
 @pytest.mark.parametrize("sign", "£€¥")
 def test_a_windows_file_whose_only_odd_byte_is_a_currency_sign(sign):
     rows = [(km, age, f"{sign}{price}") for km, age, price in ROWS]
-    assert assert_fits(write(rows, encoding="cp1252"), CARS).plan.target.unit == sign
+    assert assert_fits(write(rows, encoding="cp1252"), CARS).table_schema.target.unit == sign
 
 
 LAYOUTS = {
@@ -138,7 +138,7 @@ def test_a_space_after_each_comma():
 
 
 def test_a_row_of_units_names_the_units():
-    assert plain(write(LAYOUTS["units"], header=())).plan.target.unit == "€"
+    assert plain(write(LAYOUTS["units"], header=())).table_schema.target.unit == "€"
 
 
 def test_duplicate_names():
@@ -154,7 +154,7 @@ def test_a_stray_quote_is_text():
 
 def test_a_company_called_total_is_data():
     frame = CARS.assign(brand=["Shell", "Total"] * 20)[["brand", *HEADER]]
-    assert plain(write(frame)).plan.target.rows == 40
+    assert plain(write(frame)).table_schema.target.rows == 40
 
 
 def test_each_groups_total_is_dropped():
@@ -205,7 +205,7 @@ def test_a_cell_merged_downward_holds_for_its_rows():
 
 def test_guesses_can_be_overridden():
     name = write(LAYOUTS["total"], header=())
-    assert plain(name, keep_totals=True).plan.target.rows == 41
+    assert plain(name, keep_totals=True).table_schema.target.rows == 41
     assert_fits(
         write([[2019, 2020, 2021], *ROWS], header=(), delimiter="~"), CARS, target="2021", separator="~", header_line=1
     )
