@@ -11,7 +11,7 @@ from tables import cars, with_fuel
 from downslope.effects import Curve, Levels, Slope
 from downslope.effects.spec import Pilot
 from downslope.evaluation.inference import infer, why_withheld
-from downslope.evaluation.student import t_quantile, two_sided_p
+from downslope.evaluation.student import t_quantiles, two_sided_p
 
 FRAME = with_fuel(cars(80)).rename(columns={"price": "y"})
 DESIGN = FRAME[["km", "age"]].assign(hybrid=FRAME.fuel == "Hybrid", petrol=FRAME.fuel == "Petrol").astype(float)
@@ -27,8 +27,8 @@ def inferred(frame, **options):
 def test_students_t_matches_scipy(df):
     points = np.array([0, 1e-9, 0.3, 1, 1.7, 1.75, 2, 5, 30, np.inf])
     assert two_sided_p(points, df) == pytest.approx(2 * stats.t.sf(points, df), rel=1e-7, abs=1e-70)
-    for probability in (0.001, 0.3, 0.5, 0.975):
-        assert t_quantile(probability, df) == pytest.approx(stats.t.ppf(probability, df), rel=1e-7, abs=1e-12)
+    shares = [0.001, 0.3, 0.5, 0.975]
+    assert t_quantiles(shares, df) == pytest.approx(stats.t.ppf(shares, df), rel=1e-7, abs=1e-12)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -1,19 +1,29 @@
 """The fits for out-of-fold validation: each split's training folds, under the same cost and penalty."""
 
+import itertools
+
 import numpy as np
 
+from downslope.arrays import Floats
 from downslope.descent.losses import Loss
+from downslope.descent.objectives import sparse_quadratic
+from downslope.descent.optimizers import conjugate
 from downslope.descent.problem import Problem, TrainingData
 from downslope.descent.reference import direct_minimum
 from downslope.descent.robust import SAMPLE_CELLS, robust_minimum
 from downslope.descent.row_store import RowStore, ScaledRows
 from downslope.descent.scaling import standard_scaling
 from downslope.descent.training import Training
+from downslope.descent.whitening import block_whitening
 from downslope.selection.direct import Coefficients
+
+_MOST_DIRECT_TERMS = 2_000  # beyond this, conjugate gradients are quicker than a factor
+_LEVEL = 1e-7  # the whitened gradient at which they stop, as a share of the target's spread
+_MOST_ITERATIONS = 1_000
 
 
 def fold_coefficients(data: TrainingData, training: Training) -> list[Coefficients | None]:
-    """The minimum for each of the data's splits, solved directly; None for a split with too few rows."""
+    """The minimum for each of the data's splits; None for a split with too few rows."""
     whole = Coefficients(training.reference.intercept, training.reference.theta[list(training.terms)])
     fits: list[Coefficients | None] = []
     for split in data.splits:
@@ -21,12 +31,27 @@ def fold_coefficients(data: TrainingData, training: Training) -> list[Coefficien
             fits.append(None)
             continue
         problem = Problem.of(data, training.terms, moments)
-        fit = direct_minimum(problem, training.penalty, whole)
+        fit = _by_descent(problem) if _is_large(data, training) else None
+        fit = fit or direct_minimum(problem, training.penalty, whole)
         if training.least_squares is not None:
             folds, _ = split
             fit = _robust_fit(problem, folds, training, fit)
         fits.append(problem.expanded(fit))
     return fits
+
+
+def _is_large(data: TrainingData, training: Training) -> bool:
+    return data.spec.is_additive and data.spec.size > _MOST_DIRECT_TERMS and training.penalty is None
+
+
+def _by_descent(problem: Problem) -> Coefficients | None:
+    """From zero, so that nothing of the held-out rows is left in it. None if it is slow to arrive."""
+    quadratic = sparse_quadratic(problem, 1.0, None)
+    point: Floats = np.zeros(problem.size)
+    steps = conjugate(quadratic, point, block_whitening(problem, None), _LEVEL * float(problem.unit[-1]))
+    for iterate in itertools.islice(steps, _MOST_ITERATIONS):
+        point = iterate.point
+    return None if next(steps, None) else standard_scaling(problem).coefficients(point)
 
 
 def _robust_fit(problem: Problem, folds: tuple[int, ...], training: Training, start: Coefficients) -> Coefficients:

@@ -15,7 +15,7 @@ from downslope.effects.spec import ModelSpec
 from downslope.scanning.folds import Split
 from downslope.scanning.moments import Moments, merged
 from downslope.scanning.sample import Sample
-from downslope.selection.direct import Coefficients, Ridge
+from downslope.selection.direct import Coefficients, NormalEquations, Ridge
 
 INTERCEPT = "(intercept)"
 BATCH_CELLS = 2_000_000  # of a dense design that is held at a time
@@ -52,6 +52,11 @@ class TrainingData:
         """The effects' own penalties."""
         spec = self.spec
         return Ridge.of(spec.effects, spec.penalties) if spec.is_additive else Ridge(np.zeros(spec.size))
+
+    @cached_property
+    def equations(self) -> NormalEquations:
+        """Of a sum of effects under its own penalties. One factor serves the reference and the intervals."""
+        return NormalEquations(self.moments, self.ridge)
 
     def batches(self, cells_per_row: int | None = None) -> Iterator[Values]:
         """All the rows, in batches that are small enough to be written out with so many cells each."""

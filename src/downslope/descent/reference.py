@@ -22,7 +22,7 @@ def direct_minimum(problem: Problem, penalty: Penalty | None, start: Coefficient
     """`start` is a nearby solution, which shortens a lasso's search."""
     weights = lasso_weights(problem, penalty)
     if problem.data.spec.is_additive and weights is None:
-        return NormalEquations(problem.moments, ridge_of(problem, penalty)).coefficients
+        return normal_equations(problem, penalty).coefficients
     gram, xty = problem.correlations[:-1, :-1], problem.correlations[:-1, -1]
     if penalty:
         gram = gram + standardised_ridge(problem, penalty).dense()
@@ -33,6 +33,13 @@ def direct_minimum(problem: Problem, penalty: Penalty | None, start: Coefficient
         return problem.through_centre(solve_symmetric(gram, xty) * unit)
     weights = weights / problem.unit[:-1] / problem.unit[-1]
     return problem.through_centre(lasso_minimum(gram, xty, weights, start.theta / unit if start else None) * unit)
+
+
+def normal_equations(problem: Problem, penalty: Penalty | None) -> NormalEquations:
+    """Of a sum of effects."""
+    if penalty is None and problem.moments is problem.data.moments:
+        return problem.data.equations
+    return NormalEquations(problem.moments, ridge_of(problem, penalty))
 
 
 def choose_penalty(problem: Problem, settings: ModelSettings) -> Penalty | None:

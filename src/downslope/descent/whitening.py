@@ -1,6 +1,7 @@
 """Block whitening: the terms of one column are made uncorrelated, so that descent needs few steps.
 
-It is applied to the gradient, as a preconditioner, which gives the same steps as descent on whitened terms.
+It is applied to the gradient, as a preconditioner, which gives the same steps as descent on whitened terms. Where
+blocks overlap, their directions add (additive Schwarz).
 """
 
 from collections import defaultdict
@@ -41,7 +42,7 @@ class BlockWhitening:
 
 
 def block_whitening(problem: Problem, penalty: Penalty | None) -> BlockWhitening:
-    """A block for each column, and one for each pair of columns."""
+    """A block for each column, and one for each pair of columns, which overlaps theirs as the effects do."""
     ridge, first = standardised_ridge(problem, penalty), int(problem.intercept)
     diagonal = np.append(np.ones(first), 1 / np.maximum((problem.spread[:-1] > 0) + ridge.diagonal, 1e-300))
     blocks = []
@@ -57,7 +58,11 @@ def _groups(problem: Problem) -> list[Integers]:
     for place, effect in enumerate(problem.effects):
         if not (isinstance(effect, Levels | NumberLevels) and effect.size > _LARGE_TABLE):
             by_source[frozenset(columns[name].source for name in effect.columns)].append(place)
-    return [np.array(places) for places in by_source.values() if len(places) > 1]
+    groups = []
+    for sources, places in by_source.items():
+        own = (place for source in sources for place in by_source.get(frozenset([source]), []))
+        groups.append(np.array(sorted({*places, *own})))
+    return [places for places in groups if len(places) > 1]
 
 
 def _correlations(problem: Problem, places: Integers) -> Floats:

@@ -11,8 +11,9 @@ from typing import Protocol
 import numpy as np
 
 from downslope.arrays import Floats
-from downslope.descent.penalty import ridge_of, standardised_ridge
+from downslope.descent.penalty import standardised_ridge
 from downslope.descent.problem import Problem, TrainingData
+from downslope.descent.reference import normal_equations
 from downslope.descent.scaler import Scaler
 from downslope.descent.triangular import cholesky, invert_upper
 from downslope.scanning.moments import Matrix
@@ -134,7 +135,7 @@ class SparseInverse:
     @classmethod
     def of(cls, problem: Problem, scaler: Scaler) -> "SparseInverse":
         """Factors the normal equations."""
-        return cls(NormalEquations(problem.moments, ridge_of(problem, scaler.penalty)))
+        return cls(normal_equations(problem, scaler.penalty))
 
     @property
     def edf(self) -> Floats:

@@ -13,7 +13,7 @@ from downslope.descent.training import Training
 from downslope.evaluation.clusters import cluster_column, cluster_scores
 from downslope.evaluation.covariance import Covariance, DenseInverse, Factored, SparseInverse, Wider, huber_correction
 from downslope.evaluation.influence import measure_influence
-from downslope.evaluation.student import t_quantile, two_sided_p
+from downslope.evaluation.student import t_quantiles, two_sided_p
 from downslope.model.form import Leverage
 from downslope.scanning.moments import Matrix
 from downslope.selection.direct import Coefficients
@@ -111,7 +111,7 @@ def infer(data: TrainingData, scaler: Scaler, training: Training) -> Inference |
     inference = Inference(
         kind=kind,
         df_resid=df_resid,
-        critical=t_quantile(_UPPER_TAIL, df),
+        critical=float(t_quantiles([_UPPER_TAIL], df)[0]),
         sigma=sigma,
         errors=errors,
         robust_errors=np.full(len(errors), np.nan),

@@ -1,6 +1,7 @@
 """Student's t distribution in NumPy alone: importing SciPy for it would be a large part of a small run."""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -26,17 +27,18 @@ def two_sided_p(statistics: Floats, df: float) -> Floats:
     return chances
 
 
-def t_quantile(probability: float, df: float) -> float:
-    """The t below which this share lies, by Newton's method from the normal quantile, which is nearer to zero."""
-    df, beyond = min(df, _ALL_BUT_NORMAL), min(probability, 1 - probability)
-    t = -NormalDist().inv_cdf(beyond)
+def t_quantiles(probabilities: Sequence[float], df: float) -> Floats:
+    """The t below which each share lies, by Newton's method from the normal quantile, which is nearer to zero."""
+    df, shares = min(df, _ALL_BUT_NORMAL), np.array(probabilities)
+    beyond = np.minimum(shares, 1 - shares)
+    t = np.array([-NormalDist().inv_cdf(share) for share in beyond])
     for _ in range(_MOST_TERMS):
-        density = math.exp(-(df + 1) / 2 * math.log1p(t * t / df) - _log_beta(df / 2, 0.5)) / math.sqrt(df)
-        step = (float(two_sided_p(np.array([t]), df)[0]) / 2 - beyond) / density
+        density = np.exp(-(df + 1) / 2 * np.log1p(t * t / df) - _log_beta(df / 2, 0.5)) / math.sqrt(df)
+        step = (two_sided_p(t, df) / 2 - beyond) / density
         t += step
-        if step <= 1e-8 * t:  # the error that is left is about its square
+        if (step <= 1e-8 * t).all():  # the error that is left is about its square
             break
-    return math.copysign(t, probability - 0.5)
+    return np.asarray(np.copysign(t, shares - 0.5))
 
 
 def _log_beta(a: float, b: float) -> float:

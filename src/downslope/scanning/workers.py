@@ -42,9 +42,7 @@ def cores() -> int:
 
 
 def one_blas_thread() -> Any:
-    """NumPy and SciPy each bring a pool of threads that spin while they wait, starving each other and the scan."""
-    import scipy.linalg  # noqa: F401 - only a loaded library can be limited
-
+    """The threads of NumPy's pool spin while they wait, which would starve the scan's."""
     return threadpool_limits(1)
 
 

@@ -13,10 +13,11 @@ from downslope.arrays import Floats, Integers
 from downslope.effects import Effect, Levels, NumberLevels
 from downslope.effects.design import term_spans
 from downslope.scanning.moments import Matrix, Moments, as_dense
+from downslope.selection.cholesky import Cholesky
 
 _ELIMINATED_LEVELS = 400  # a table with more terms than this is eliminated, not factored
 _CHUNK_CELLS = 2_000_000
-_JITTERS = (0.0, 1e-11, 1e-8, 1e-5)  # shares of the diagonal that let redundant terms through
+_SPARSE_COST = 200  # dense multiplications that take as long as one in a sparse product
 
 
 @dataclass(frozen=True)
@@ -100,10 +101,22 @@ class NormalEquations:
             start = int(np.searchsorted(self._rest, span.start + 1))
             system[start : start + len(block), start : start + len(block)] += block
         sizes = system.diagonal().copy()
+        self._eliminate_table(system)
+        self._factor = Cholesky(system, sizes)
+
+    def _eliminate_table(self, system: Floats) -> None:
+        """Leaves the Schur complement: what the other terms hold beyond what the table explains."""
+        links, roots = self._links, np.sqrt(self._pivots)
+        if not isinstance(links, np.ndarray):
+            counts = np.diff(links.indptr).astype(float)
+            if _SPARSE_COST * (counts @ counts) < len(roots) * system.size:
+                scaled = links.multiply(1 / roots[:, None]).tocsr()
+                explained = (scaled.T @ scaled).tocoo()
+                system[explained.row, explained.col] -= explained.data
+                return
         for chunk in self._chunks():
-            scaled = as_dense(self._links[chunk]) / np.sqrt(self._pivots[chunk])[:, None]
+            scaled = as_dense(links[chunk]) / roots[chunk, None]
             system -= scaled.T @ scaled
-        self._root = _cholesky(system, sizes)
 
     def _chunks(self) -> list[slice]:
         step = max(1, _CHUNK_CELLS // len(self._rest))
@@ -111,11 +124,9 @@ class NormalEquations:
 
     def solve(self, right: Floats) -> Floats:
         """(G + Λ)⁻¹·right, for a vector or for each column of a matrix."""
-        from scipy.linalg.lapack import dpotrs
-
         pivots = self._pivots if right.ndim == 1 else self._pivots[:, None]
         solution, own = np.empty(right.shape), right[self._table] / pivots
-        rest = solution[self._rest] = dpotrs(self._root, right[self._rest] - self._links.T @ own, lower=1)[0]
+        rest = solution[self._rest] = self._factor.solve(right[self._rest] - self._links.T @ own)
         solution[self._table] = own - self._links @ rest / pivots
         return solution
 
@@ -130,46 +141,31 @@ class NormalEquations:
         theta = self.solution[1:]
         return Coefficients(float(self.solution[0] + self.origin[-1] - self.origin[:-1] @ theta), theta)
 
-    @cached_property
-    def _inverse_root(self) -> Floats:
-        from scipy.linalg.lapack import dtrtri
-
-        inverse: Floats = dtrtri(self._root, lower=1)[0]
-        return inverse
-
     def variances(self, contrasts: Matrix, in_data_units: bool = False) -> Floats:
         """cᵀ(G + Λ)⁻¹c for each row c of a dense or sparse matrix. Times σ², that is the variance of c·θ.
 
         With `in_data_units`, the first entry of c is for the intercept at zero, not at the moments' origin.
         """
-        from scipy.sparse import csr_array, diags_array
-
-        contrasts, variances = csr_array(contrasts), np.empty(contrasts.shape[0])
-        step = max(1, _CHUNK_CELLS // len(self._rest))
+        variances, step = np.empty(contrasts.shape[0]), max(1, _CHUNK_CELLS // self.size)
         for start in range(0, len(variances), step):
-            part = contrasts[start : start + step]
-            own = part[:, self._table]
-            rest = as_dense(part[:, self._rest]) - as_dense(own @ diags_array(1 / self._pivots) @ self._links)
+            part = as_dense(contrasts[start : start + step]).astype(float, copy=False)
+            own, rest = part[:, self._table], part[:, self._rest]
             if in_data_units:  # a table's terms have their origin at zero
-                rest[:, 1:] -= as_dense(part[:, [0]]) * self.origin[self._rest[1:] - 1]
-            white = self._whitened(rest)
-            variances[start : start + step] = np.einsum("ij,ij->j", white, white) + own.power(2) @ (1 / self._pivots)
+                rest[:, 1:] -= rest[:, :1] * self.origin[self._rest[1:] - 1]
+            used = np.flatnonzero(own.any(axis=0))
+            own, pivots = own[:, used], self._pivots[used]
+            rest -= (own / pivots) @ self._links[used]
+            variances[start : start + step] = self._factor.inverse_form(rest) + own**2 @ (1 / pivots)
         return variances
-
-    def _whitened(self, rows: Floats) -> Floats:
-        from scipy.linalg.blas import dtrmm
-
-        white: Floats = dtrmm(1.0, self._inverse_root, rows.T, lower=1)
-        return white
 
     @cached_property
     def inverse_diagonal(self) -> Floats:
         """The diagonal of (G + Λ)⁻¹."""
         diagonal = np.empty(self.size)
-        diagonal[self._rest] = np.einsum("ij,ij->j", self._inverse_root, self._inverse_root)
+        diagonal[self._rest] = np.einsum("ij,ij->j", self._factor.inverse, self._factor.inverse)
         for chunk in self._chunks():
-            white, pivots = self._whitened(as_dense(self._links[chunk])), self._pivots[chunk]
-            diagonal[self._table[chunk]] = (1 + np.einsum("ij,ij->j", white, white) / pivots) / pivots
+            through_rest, pivots = self._factor.inverse_form(as_dense(self._links[chunk])), self._pivots[chunk]
+            diagonal[self._table[chunk]] = (1 + through_rest / pivots) / pivots
         return diagonal
 
     @cached_property
@@ -183,18 +179,5 @@ class NormalEquations:
     def inverse_block(self, span: slice) -> Floats:
         """The block of (G + Λ)⁻¹ for a span of terms outside the large table."""
         start = int(np.searchsorted(self._rest, span.start + 1))
-        columns = self._inverse_root[start:, start : start + span.stop - span.start]
+        columns = self._factor.inverse[start:, start : start + span.stop - span.start]
         return np.asarray(columns.T @ columns)
-
-
-def _cholesky(system: Floats, sizes: Floats) -> Floats:
-    """The lower factor. A fold may lack a level, or repeat a term; it then gets nearly the smallest solution."""
-    from scipy.linalg.lapack import dpotrf
-
-    diagonal, sizes = system.diagonal().copy(), np.where(sizes > 0, sizes, 1.0)
-    for jitter in _JITTERS:
-        np.fill_diagonal(system, diagonal + jitter * sizes)
-        root, failed = dpotrf(system.T, lower=1, clean=1)
-        if not failed and (jitter or (root.diagonal() ** 2 > 1e-12 * sizes).all()):
-            return np.asarray(root)
-    raise np.linalg.LinAlgError("the moments are not positive semi-definite")
