@@ -9,6 +9,7 @@ from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values
 from downslope.evaluation.inference import ClassicalInterval
 from downslope.evaluation.small_sum import boost, coarse_effects
+from downslope.evaluation.student import t_quantiles
 from downslope.model.form import Spread, Sum
 
 EMPIRICAL_ROWS = 200  # with fewer, the tails of the errors are too thin to read off
@@ -67,7 +68,5 @@ def spread_of_few(errors: Floats) -> Spread | None:
 
 
 def _student(size: float, df: float) -> Spread:
-    from scipy.special import stdtrit
-
-    quantiles = stdtrit(df, PROBABILITIES)
+    quantiles = t_quantiles(PROBABILITIES, df)
     return Spread(relative=Sum(), sizes=(size,), probabilities=PROBABILITIES, quantiles=tuple(quantiles.tolist()))
