@@ -1,0 +1,107 @@
+from datetime import date, datetime, timedelta
+
+import pyarrow as pa
+import pytest
+from cleaned import clean, column
+from tables import write
+
+from downslope import InputError
+
+DAYS = [date(2021, 7, 4) + timedelta(days=9 * i + i % 4) for i in range(60)]
+
+
+def years(moments):
+    """The outside reference: the standard library's count of seconds."""
+    moments = [each if isinstance(each, datetime) else datetime(each.year, each.month, each.day) for each in moments]
+    seconds = [(moment - datetime(1970, 1, 1)).total_seconds() for moment in moments]
+    return pytest.approx([1970 + each / (365.2425 * 86400) for each in seconds], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%m.%d.%Y", "%Y/%m/%d", "%Y%m%d", "%Y%m%dT000000"),
+        *("%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%Y-%b-%d", "%A %d/%m/%Y", "%Y年%m月%d日", "%Y. %m. %d."),
+        *("%Y-%m-%dT00:00:00Z", "%m/%d/%Y 12:00 AM", "%a %b %d 00:00:00 %Y", "%Y-%m-%d 00:00:00 EST"),
+    ],
+)
+def test_ways_of_writing_a_day(form):
+    assert column([day.strftime(form) for day in DAYS]).values["x"] == years(DAYS)
+
+
+@pytest.mark.parametrize("form", ["%m/%Y", "%m-%Y", "%m.%Y", "%Y/%m", "%Y-%m", "%b-%y", "%B %Y"])
+def test_ways_of_writing_a_month(form):
+    assert column([day.strftime(form) for day in DAYS]).values["x"] == years(day.replace(day=1) for day in DAYS)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%Y-%m-%dT%H:%M:%S+02:00", None])
+def test_a_date_keeps_its_time_of_day(form):
+    moments = [datetime(2024, 1, 1) + timedelta(seconds=54_321 * i) for i in range(60)]
+    cells = [moment.strftime(form) for moment in moments] if form else moments
+    assert clean(pa.table({"x": cells, "y": range(60)})).values["x"] == years(moments)
+
+
+def test_quarters_and_financial_years_count_as_their_first_day():
+    quarters = ["2011Q1", "2011 Q2", "Q3 2011", "2012-Q4"]
+    starts = [date(2011, 1, 1), date(2011, 4, 1), date(2011, 7, 1), date(2012, 10, 1)]
+    assert column(quarters).read(quarters) == years(starts)
+    assert column(["2005-06", "2019-20", "1999-00"]).read(["2005-06"]) == years([date(2005, 1, 1)])
+    assert column(["2005-06", "2005-07", "2005-08"]).read(["2005-06"]) == years([date(2005, 6, 1)])
+
+
+def test_serial_numbers_are_dates_only_among_dates():
+    serials = [(day - date(1899, 12, 30)).days for day in DAYS]
+    cells = [serial if day.day <= 12 else f"{day:%d/%m/%Y}" for serial, day in zip(serials, DAYS, strict=True)]
+    assert column(cells).values["x"] == years(DAYS)
+    assert column(serials).values["x"].tolist() == serials
+
+
+def test_a_compact_date_with_a_gap_is_still_a_date():
+    assert column(["NA", *(f"{day:%Y%m%d}" for day in DAYS)]).values["x"][1:] == years(DAYS)
+
+
+@pytest.mark.parametrize("start", [1935, 1961, 1990, 2015])
+def test_two_digit_years_lie_together_and_in_the_past(start):
+    days = [date(start, 1, 1) + timedelta(67 * i) for i in range(60)]
+    assert column([f"{day:%d/%m/%y}" for day in days]).values["x"] == years(days)
+
+
+def test_a_year_that_may_come_first_is_not_guessed():
+    cells = [f"{day:%y-%m-%d}" for day in DAYS]
+    with pytest.raises(InputError, match="year may come first"):
+        column(cells)
+    assert column(cells, date_order="year-first").values["x"] == years(DAYS)
+
+
+def test_an_ambiguous_order_leaves_the_column_out_and_names_the_option():
+    table = pa.table({"x": ["01/02/2020", "03/07/2020"] * 20, "size": range(40), "y": range(40)})
+    cleaned = clean(table)
+    assert [column.name for column in cleaned.schema.telling] == ["size"]
+    assert "--date-order" in cleaned.findings["ambiguous-date"] and cleaned.overrides == ["--date-order"]
+    assert clean(table, date_order="month-first").read(["01/02/2020"]) == years([date(2020, 1, 2)])
+
+
+def write_days(name, days, form):
+    write([(day.strftime(form), 100 + day.day) for day in days], f"sales/{name}.csv", ["x", "y"])
+
+
+@pytest.mark.parametrize("files", [2, 70])
+def test_each_file_keeps_the_order_that_it_proves(files):
+    for file in range(files):
+        write_days(f"{file:02}", DAYS[:8], "%m/%d/%Y" if file == 1 else "%d/%m/%Y")
+    cleaned = clean("sales")
+    assert cleaned.values["x"] == years(DAYS[:8] * files) and "ambiguous-date" not in cleaned.findings
+
+
+def test_a_file_that_proves_no_order_does_not_borrow_one_in_silence():
+    write_days("europe", DAYS, "%d/%m/%Y")
+    write_days("america", [date(2024, 1, day) for day in range(1, 13)], "%m/%d/%Y")
+    cleaned = clean("sales")
+    assert "america.csv" in cleaned.findings["ambiguous-date"] and cleaned.overrides == ["--date-order"]
+
+
+def test_a_folder_of_daily_files_has_one_order():
+    for day in DAYS[:12]:
+        write_days(day, [day], "%d/%m/%Y")
+    cleaned = clean("sales")
+    assert cleaned.values["x"] == years(DAYS[:12]) and not cleaned.findings

@@ -1,0 +1,57 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from cleaned import clean, column
+
+
+@pytest.mark.parametrize(
+    ("cells", "codes"),
+    [
+        ([600, 2000, -200, 900], (-200,)),
+        ([5, 30, 997, 998, 999, 12], (997, 998, 999)),
+        ([3, 8, -999, 5, 0], (-999,)),
+        ([30, 80, 9999, 55], (9999,)),
+        ([1, 2, 3, 4, 5, 99], (99,)),
+        ([34, 59, -1, 22, 70], (-1,)),
+        ([52000, 71000, -666666666], (-666666666,)),
+    ],
+)
+def test_a_repeated_code_far_outside_the_values_is_a_gap(cells, codes):
+    cleaned = column(cells)
+    assert cleaned.schema.columns["x"].codes == codes
+    assert np.isnan(cleaned.read(codes)).all()
+    assert "--keep-codes" in cleaned.findings["missing-code"] and "--keep-codes" in cleaned.overrides
+    assert column(cells, keep_codes=True).read(codes) == list(codes)
+
+
+@pytest.mark.parametrize("as_target", [False, True])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [9, 19, 29, 99],
+        [10, 20, 30, 99],
+        [139, 489, 999, 250],
+        [-200, -150, -20, 300],
+        [-100, 40, 250, 390],
+        [-1, 0, 1],
+        [0, 1990, 2005],
+    ],
+)
+def test_a_value_that_only_looks_like_a_code_stays(cells, as_target):
+    cleaned = column(cells, as_target=as_target)
+    assert cleaned.read(cells) == cells and cleaned.counts.used == 60 and not cleaned.overrides
+
+
+def test_a_code_proven_in_an_unused_column_is_a_gap_where_it_stands_alone():
+    table = pa.table({"x": [-200, -30, 500, 1300] * 10, "unused": [-200, 5, 6, 7] * 10, "y": range(40)})
+    assert clean(table, exclude=["unused"]).schema.columns["x"].codes == (-200,)
+    assert clean(table.drop_columns("unused")).schema.columns["x"].codes == ()
+
+
+def test_another_columns_99_does_not_cost_the_target_its_rows():
+    assert clean(pa.table({"x": [1, 2, 3, 99] * 10, "y": [99, 20, 35, 50] * 10})).counts.used == 40
+
+
+def test_a_code_that_the_user_gives_is_no_guess():
+    cleaned = column([0, 1990, 2005], missing=["x:0"])
+    assert np.isnan(cleaned.read([0])).all() and not cleaned.findings and not cleaned.overrides

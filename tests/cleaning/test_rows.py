@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+from cleaned import clean
+from tables import write
+
+from downslope import InputError
+from downslope.cleaning import rows as reasons
+
+HEADER = ["label", "x", "y"]
+
+
+def body(count=40, labels=("North", "South"), seed=0):
+    random = np.random.default_rng(seed)
+    figures = random.integers(1000, 9000, (count, 2)) / 100
+    return [[labels[place % len(labels)], *own] for place, own in enumerate(figures.tolist())]
+
+
+def total(rows, label="Total"):
+    return [label, *np.sum([row[1:] for row in rows], axis=0).round(2)]
+
+
+def dropped(rows, **options):
+    return dict(+clean(write(rows, header=HEADER), **options).counts.reasons)
+
+
+@pytest.mark.parametrize("label", ["Total", "Grand total", "Summe", "", "All shops"])
+def test_a_last_row_that_is_the_sum_is_dropped(label):
+    rows = [*body(), total(body(), label)]
+    assert dropped(rows) == {reasons.TOTALS: 1} and dropped(rows, keep_totals=True) == {}
+    assert clean("cars.csv").overrides == ["--keep-totals"]
+
+
+def test_subtotals_and_a_total_on_top_are_dropped():
+    groups = [body(8, [region], seed) for seed, region in enumerate(("North", "South", "East"))]
+    assert dropped([row for own in groups for row in (*own, total(own, "Subtotal"))]) == {reasons.TOTALS: 3}
+    assert dropped([total(body()), *body()]) == {reasons.TOTALS: 1}
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("Average", "Good", "Poor"),
+        ("Total", "Shell", "BP"),
+        ("Subtotal gastrectomy", "Bypass"),
+        (*(f"Player {place}" for place in range(39)), "Max"),
+        (*(f"Player {place}" for place in range(35)), "Max Weber", "A", "B", "C", "D"),
+    ],
+)
+def test_a_label_that_only_sounds_like_a_total_is_data(labels):
+    assert dropped(body(labels=labels)) == {}
+
+
+@pytest.mark.parametrize("targets", [[0, 1, 0, 0, 1, 0, 1, 0, 3, 0, 1, 2], [1, 1, 2, 4, 8, 16, 32, 64, 128]])
+def test_a_sum_by_chance_is_data(targets):
+    assert dropped([["A", 1.5 * place, y] for place, y in enumerate(targets)]) == {}
+
+
+def test_a_first_row_of_accounting_negatives_is_data():
+    cleaned = clean(write([["South", "(150)", "(1200)"], *body()], header=HEADER))
+    assert cleaned.counts.used == 41 and cleaned.values["y"][0] == -1200
+
+
+def test_each_unusable_row_has_its_reason_and_its_line():
+    rows = body()
+    rows[3:3] = [HEADER, ["", "", ""], ["North", 1, ""], ["North", 1, "On request"], ["North", 1, 2, 3]]
+    log = clean(write(rows, header=HEADER)).log
+    listed = dict(zip(log.listed_rows["line"].to_pylist(), log.listed_rows["reason"].to_pylist(), strict=True))
+    assert listed == {5: reasons.REPEATED_HEADER, 7: reasons.NO_TARGET, 8: reasons.BAD_TARGET, 9: reasons.RAGGED}
+    assert (log.lines, log.header_lines, log.rows_used, log.empty_rows) == (46, 1, 40, 1)
+    assert "On request" not in repr(log.forwardable({"x", "y"}))
+
+
+def test_a_short_table_at_the_foot_is_dropped_and_a_long_one_refused():
+    assert dropped([*body(), [], ["rate", "low", "high"], ["VAT", 5, 20]]) == {reasons.FOOTER: 2}
+    with pytest.raises(InputError, match="Another table"):
+        dropped([*body(), [], ["shop", "staff", "rent"], *body()])
+
+
+def test_losing_most_rows_is_refused():
+    rows = [*body(10), *[["North", 1, ""]] * 30]
+    with pytest.raises(InputError, match="30 of 40 rows"):
+        dropped(rows)
+    assert dropped(rows, max_dropped=1) == {reasons.NO_TARGET: 30}
+
+
+def test_duplicates_are_dropped_only_on_request_and_only_if_every_cell_agrees():
+    assert dropped(body() * 2) == {}
+    assert dropped(body() * 2, drop_duplicates=True) == {reasons.DUPLICATE: 40}
+    assert dropped(body() + body(labels=["East"]), drop_duplicates=True, exclude=["label"]) == {}
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        (["label=north"], [1, 3]),
+        (["label!=North"], [2, 4]),
+        (["x>=1.1k"], [2, 3]),
+        (["x<2000", "sold>=2024"], [1, 2]),
+        (["sold<=2024-02"], [1, 2]),
+        (["x!="], [1, 2, 3]),
+    ],
+)
+def test_where_compares_cleaned_values(where, kept):
+    rows = [
+        ("North", "$900", "2024-01-31", 1),
+        ("South", "$1,100", "2024-02-29 18:00", 2),
+        ("NORTH", "$2,500", "2024-03-01", 3),
+        ("South", "n/a", "2023-12-31" if where != ["sold<=2024-02"] else "2024-12-31", 4),
+    ]
+    cleaned = clean(write(rows, header=["label", "x", "sold", "y"]), where=where)
+    assert cleaned.values["y"].tolist() == kept and cleaned.log.rows_filtered == 4 - len(kept)
+
+
+def test_nothing_is_kept_of_a_column_that_only_filters():
+    rows = [[label, 7654.25 + place, y] for place, (label, _, y) in enumerate(body())]
+    schema = clean(write(rows, header=HEADER), where=["x>0", "label=North"], exclude=["x", "label"]).schema
+    assert "7654" not in schema.model_dump_json() and "north" not in schema.model_dump_json().lower()
