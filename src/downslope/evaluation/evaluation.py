@@ -106,7 +106,7 @@ def _form_and_validation(
     shares = column_parts(design, training.coefficients.theta)
     textbook = None if spec.is_additive else inference
     spread, relative = learn_spread(schema, sample.values, list(shares.parts), held_out, errors, textbook)
-    link = _link(settings, data, training, design, errors, relative)
+    link = _link(settings, data, training, design, relative)
     forward = _forward(settings, data, training, design, held_out, link, relative)
     mean = mean_sum(spec, training.coefficients)
     form = Form(
@@ -131,17 +131,17 @@ def _fold_fits(data: TrainingData, training: Training) -> FoldFits:
 
 
 def _link(
-    settings: Settings, data: TrainingData, training: Training, design: Design, errors: Floats, relative: Floats
+    settings: Settings, data: TrainingData, training: Training, design: Design, relative: Floats
 ) -> Link:
-    spec, tested = data.spec, ~np.isnan(errors)
+    spec = data.spec
     link = bounded_link(spec, data.schema.target, settings.searches, time_column(data.schema) is not None)
     # A robust cost predicts the middle, which the logarithm leaves be; and an unconverged fit has other errors.
     if not spec.log_target or settings.robust or not training.converged:
         return link
-    if spec.is_additive and tested.any():
-        return row_smearing(link, errors[tested], relative[tested])
-    fitted = training.coefficients.intercept + design.times(training.coefficients.theta)
-    return duan_smearing(link, design.target - fitted, spec.row_weights(data.sample.values))
+    misses = design.target - training.coefficients.intercept - design.times(training.coefficients.theta)
+    if spec.is_additive:
+        return row_smearing(link, misses, relative)
+    return duan_smearing(link, misses, spec.row_weights(data.sample.values))
 
 
 def _forward(

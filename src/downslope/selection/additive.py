@@ -9,7 +9,7 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, numbers
-from downslope.effects import Curve, Effect, Levels, Pair, Slope
+from downslope.effects import Curve, Effect, Levels, Pair, Slope, Words
 from downslope.effects.base import Basis
 from downslope.effects.pair import Side
 from downslope.effects.quantiles import present
@@ -18,14 +18,12 @@ from downslope.selection import candidates
 from downslope.selection.penalties import Candidate, PenalisedFit
 from downslope.selection.request import FormRequest
 from downslope.selection.rows import TrainingRows
-from downslope.selection.screening import PairScreen, Residuals, Screened, greedy, pair_of, screen, unit_of
+from downslope.selection.screening import LEAST_GAIN, LEAST_PAIR_GAIN, PairScreen, Residuals, Screened, greedy, pair_of, screen, unit_of
 
 HUBER = 1.5  # robust deviations beyond which a row's weight falls
-LEAST_GAIN = 1.0  # of a column's own effect
-LEAST_PAIR_GAIN = 6.0  # higher, as there are many more pairs that could gain by chance
 MOST_TERMS = 2_500  # beside the largest table
 PAIR_ROUNDS = 3
-PAIR_TERMS = 600  # added in one round
+ROUND_TERMS = 1_000  # added in one round
 SHORTLIST = 60
 SIDE_TERMS = 800
 FINE_KNOTS = 48
@@ -88,7 +86,7 @@ class Search:
                 asked = (isinstance(effect, Curve) and name in request.curves) or (is_basic and name in request.logs)
                 if is_basic and (unpenalised or is_trend):
                     first.append(Candidate(effect, basis, _NO_PENALTY * unit_of(effect, basis), fixed=True))
-                elif is_basic or asked:
+                elif is_basic or asked or isinstance(effect, Words):
                     first.append(Candidate(effect, basis, FIRST_PENALTY * unit_of(effect, basis), required=asked))
         for names in request.pairs:
             sides = [
@@ -129,21 +127,17 @@ class Search:
         """The effects outside the fit that would gain most."""
         present_ids = {id(effect) for effect in fit.design.effects}
         outside = [effect for own in self.own.values() for effect in own if id(effect) not in present_ids]
-        room = self.most_terms - fit.size + max((effect.size for effect in fit.design.effects), default=0)
-        offered = [screen(effect, _centred(effect, self.basis(effect)), residuals) for effect in outside]
-        offered = [
-            replace(each, candidate=replace(each.candidate, basis=self.basis(each.candidate.effect)))
-            for each in offered
-        ]
-        taken = []
-        for each in sorted(offered, key=lambda each: -each.gain):
-            is_table = not isinstance(each.candidate.effect, Curve) and each.candidate.effect.size > room
-            if each.gain > LEAST_GAIN and (each.candidate.effect.size <= room or (is_table and not fit.ridge.table)):
-                taken.append(each)
-                room -= 0 if is_table else each.candidate.effect.size
-        if not pairs:
-            return taken
-        return taken + greedy(self._pairs(fit, residuals), residuals, LEAST_PAIR_GAIN, min(room, PAIR_TERMS))
+        offered = [screen(effect, self.basis(effect), residuals) for effect in outside]
+        # A curve overlaps its column's line, so the screen understates it. Curves are small, and the fit can judge.
+        curves = [each for each in offered if isinstance(each.candidate.effect, Curve) and each.gain > LEAST_GAIN]
+        others = [each for each in offered if not isinstance(each.candidate.effect, Curve)]
+        room = self.most_terms - fit.size + (fit.ridge.table.stop - fit.ridge.table.start if fit.ridge.table else 0)
+        curves = _within(sorted(curves, key=lambda each: -each.gain), room)
+        room -= sum(each.candidate.effect.size for each in curves)
+        if pairs:
+            others += self._pairs(fit, residuals)
+        may_eliminate = not (fit.ridge.table or self.request.most_terms)
+        return curves + greedy(others, residuals.without(curves), min(room, ROUND_TERMS), may_eliminate)
 
     def _pairs(self, fit: PenalisedFit, residuals: Residuals) -> list[Screened]:
         if self._pair_screen is None:
@@ -205,5 +199,6 @@ class Search:
         return found
 
 
-def _centred(effect: Effect, basis: Basis) -> Basis:
-    return Basis.single(basis.weights[0] - basis.weights[0].mean()) if effect.is_dense else basis
+def _within(ranked: list[Screened], most_terms: int) -> list[Screened]:
+    sizes = itertools.accumulate(each.candidate.effect.size for each in ranked)
+    return [each for each, size in zip(ranked, sizes, strict=True) if size <= most_terms]
