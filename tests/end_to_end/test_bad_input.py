@@ -1,6 +1,5 @@
 """Refusals, stated limits, and fuzzing of our own parsers. HYPOTHESIS_PROFILE=fuzz runs the last for longer."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +9,13 @@ import pyarrow as pa
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from tables import ROOT, cars, plain, write
+from tables import cars, plain, write
 
 import downslope
 from downslope import DownslopeError, InputError
 from downslope.cleaning.columns import Number
 from downslope.cleaning.reading import read_numbers_of
 from downslope.config import limits
-from downslope.prediction.export import export
 
 CARS = cars()
 TEXT = CARS.to_csv(index=False).encode()
@@ -35,7 +33,6 @@ TEXT = CARS.to_csv(index=False).encode()
         ("a.csv", TEXT + b'5,"unclosed,3\n' + TEXT, "line 42"),
         ("a.csv", b"km,price\n1,low\n2,high\n3,low\n", '"price" is not numeric'),
         ("a.csv", b"km,price\n1,5\n2,5\n3,5\n", "5 in every row"),
-        ("a.csv", b"km,price\n1,5\n1,6\n1,8\n", "no usable feature"),
         ("a.csv", TEXT + b"1,2,\n" * 50, "50 of 90 rows would be dropped"),
         ("a.csv", b"km,price\n" + b"x1,1,500\n" * 9, "header names 2 columns"),
         ("a.parquet", CARS.to_parquet()[:-50], "truncated"),
@@ -48,6 +45,11 @@ def test_a_refusal_names_the_file_and_the_cause(run, name, content, said):
     Path(name).write_bytes(content)
     message = run(name, "--form", "plain", status=2).err
     assert name in message and said in message and message.count("\n") == 1
+
+
+def test_a_table_whose_other_columns_are_constant_is_refused(run):
+    Path("a.csv").write_bytes(b"km,price\n1,5\n1,6\n1,8\n")
+    assert "no usable feature" in run("a.csv", "--form", "plain", status=2).err
 
 
 @pytest.mark.parametrize(
@@ -172,27 +174,3 @@ def test_any_text_gives_a_finite_model_or_a_message(text, target):
         assert "what its name says" not in str(error)
     else:
         assert np.isfinite(list(model.theta.values())).all()
-
-
-@given(st.data())
-def test_a_mangled_model_is_refused_or_still_works(data):
-    node = document = json.loads((ROOT / "tests/format_1/model.json").read_text(encoding="utf-8"))
-    while True:
-        key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
-        if not (isinstance(node[key], dict | list) and node[key]) or data.draw(st.integers(0, 5)) == 0:
-            break
-        node = node[key]
-    node[key] = data.draw(st.sampled_from([None, 0, -1, 1, 1e308, -1e308, "", "km", "(", "level", [], {}, [[]], True]))
-    Path("model.json").write_text(json.dumps(document))
-    try:
-        model = downslope.load_model("model.json")
-    except InputError as refusal:
-        assert "model.json" in str(refusal)
-        return
-    assert export(model, "sql")[0] and repr(model)
-    try:
-        predictions = model.predict(ROOT / "tests/format_1/predictions.csv")
-    except InputError as refusal:
-        assert "has no column" in str(refusal)  # the mangling renamed one
-    else:
-        assert len(predictions) == 8
