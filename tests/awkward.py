@@ -74,7 +74,7 @@ _CELLS = {
         "oldx 7qmx qm 62.5qm.",
         None,
         "N/A",
-        "lofty",
+        "lofty 1,5qm@2",
         "nice|a.",
     ],
 }

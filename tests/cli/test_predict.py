@@ -107,3 +107,8 @@ def test_a_terminal_gets_no_escape_codes(model, terminal):
     for words in (["new.parquet"], ["--set", "fuel=\x1b[2J"]):
         said = terminal("predict", "model.json", *words).out
         assert "2J" in said and not set(said) & set("\x1b\x07\x9b")
+
+
+def test_the_readout_offers_the_nearest_level_and_lists_what_was_not_given(model, terminal):
+    *_, note, absent = terminal("predict", "model.json", "--set", "fuel=Deisel").out.splitlines()
+    assert note.endswith('Did you mean "Diesel"?') and absent == "Not given, so estimated: km and age."

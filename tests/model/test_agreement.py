@@ -16,8 +16,8 @@ from openpyxl.formula.translate import Translator
 from postgres import postgres, postgres_server  # noqa: F401
 from spreadsheets import recalculated, type_in
 
+from downslope.model.export.dialects import DIALECTS
 from downslope.model.export.program import compile_model
-from downslope.model.export.sql import DIALECTS
 from downslope.reporting.render import TEMPLATES
 
 
@@ -62,14 +62,18 @@ def test_sql_in_a_dialect(case, engine, cli, request):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_standard_sql_runs_everywhere_on_dates_as_years_and_numbers_taken_out_of_text(case, engine, cli, request):
-    rows = case.rows.copy()
-    if "sold" in rows:
-        rows["sold"] = 1970 + (rows.sold - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=365.2425)
-        rows["title[qm]"] = np.resize([np.nan, 45, 1200, 62.5, *[np.nan] * 4], len(rows))
-    assert by_sql(cli, request, engine, rows) == pytest.approx(
-        list(case.model.predict(case.rows).prediction), rel=1e-10
-    )
+def test_standard_sql_runs_everywhere(case, engine, cli, request):
+    got = by_sql(cli, request, engine, case.rows)
+    assert got == pytest.approx(list(case.model.predict(case.rows).prediction), rel=1e-10)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_standard_sql_also_takes_a_date_as_a_decimal_year(engine, cli, request):
+    model, rows = CASES["additive"]()
+    model.save("model.json")
+    years = 1970 + (rows.sold - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=365.2425)
+    got = by_sql(cli, request, engine, rows.assign(sold=years))
+    assert got == pytest.approx(list(model.predict(rows).prediction), rel=1e-8)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -90,7 +90,7 @@ def test_a_mangled_model_is_refused_or_still_works(name, data):
         assert "model.json" in str(refusal)
         return
     program = compile_model(model)
-    assert SqlWriter(program, "sqlite").write(program.outputs["prediction"]) and repr(model) and equation(model)
+    assert SqlWriter(program, "sqlite").expression() and repr(model) and equation(model)
     try:
         assert len(model.explain(rows)) in (14, 34)
     except InputError as refusal:

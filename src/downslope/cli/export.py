@@ -54,11 +54,12 @@ def _checked_output(name: str | None, language: str, model: Path) -> Path | None
 
 
 def _sql(model: Model, dialect: str | None) -> tuple[str, list[str]]:
-    from downslope.model.export.sql import SqlWriter, known_dialect
+    from downslope.model.export.dialects import known_dialect
+    from downslope.model.export.sql import SqlWriter
 
     program = compile_model(model, prediction_only=True)
     writer = SqlWriter(program, known_dialect(dialect))
-    return writer.write(program.outputs["prediction"]), [writer.describe(each) for each in program.inputs.values()]
+    return writer.expression(), [writer.describe(each) for each in program.inputs.values()]
 
 
 def _formula(model: Model) -> tuple[str, list[str]]:

@@ -3,18 +3,21 @@
 import math
 from typing import Any
 
+from downslope.cleaning.columns import Category
+from downslope.errors import suggestion
 from downslope.model.explain import EFFECT
 from downslope.model.model import Model
-from downslope.wording import clipped, count, printable
+from downslope.wording import clipped, count, listed, printable
 
 _MAIN_REASONS = 5
 _FEWEST_DIGITS, _MOST_DIGITS = 3, 7  # significant ones, of the prediction
 _CELL_CHARACTERS = 30
+_LISTED_COLUMNS = 20
 
 
 def readout(model: Model, cells: dict[str, str], outputs: dict[str, Any], level: float, every_reason: bool) -> str:
     """`outputs` is the row that `predict --explain` gives for the `cells` that were set."""
-    notes = [f"Note: {note}." for note in outputs["notes"].split("; ") if note]
+    notes = _notes(model, cells, outputs["notes"])
     prediction, lower, upper = outputs["prediction"], outputs["lower"], outputs["upper"]
     if prediction is None:
         return "\n".join(map(printable, notes))
@@ -29,10 +32,23 @@ def readout(model: Model, cells: dict[str, str], outputs: dict[str, Any], level:
         side = "above" if outputs["residual"] > 0 else "below"
         lines.append(f"The given {model.target} is {_rounded(abs(outputs['residual']), decimals)} {side} that.")
     reasons = [("an average row", _rounded(outputs["base"], decimals))]
-    reasons += [(label, _rounded(share, decimals, "+")) for label, share in _shares(cells, outputs, every_reason)]
+    amounts = [(label, _rounded(share, decimals, "+")) for label, share in _shares(cells, outputs, every_reason)]
+    reasons += [(label, amount) for label, amount in amounts if every_reason or amount != "0"]
     labels, figures = (max(map(len, texts)) for texts in zip(*reasons, strict=True))
     lines += ["", *(f"  {label:{labels}}  {amount:>{figures}}" for label, amount in reasons)]
     return "\n".join(map(printable, [*lines, "", *notes] if notes else lines))
+
+
+def _notes(model: Model, cells: dict[str, str], joined: str) -> list[str]:
+    """The row's notes, with one line for all that was not given, and the nearest level for a text that is none."""
+    absent = [name for name in model.input_names if cells.get(name) == ""]
+    of_the_absent = tuple(f"{name} is missing" for name in absent)
+    notes = [f"Note: {note}." for note in joined.split("; ") if note and not note.startswith(of_the_absent)]
+    for column in model.inputs.values():
+        if isinstance(column, Category) and (cell := cells.get(column.name)):
+            offer = suggestion(cell, (level.label for level in column.levels))
+            notes = [note + offer if note.startswith(f"Note: {column.name} {cell} is") else note for note in notes]
+    return [*notes, f"Not given, so estimated: {listed(absent, _LISTED_COLUMNS)}."] if absent else notes
 
 
 def _shares(cells: dict[str, str], outputs: dict[str, Any], every_reason: bool) -> list[tuple[str, float]]:

@@ -18,7 +18,7 @@ from downslope.model.form import Form
 from downslope.model.model import sides_of
 from downslope.wording import listed, short
 
-_QUOTED_CHARACTERS = 40
+_QUOTED_CHARACTERS = 60
 _ONE_DEVIATION = 0.84  # the probability of an error below one standard deviation
 _TELLING_SHARE = 0.5  # of a typical error: where a number's own levels differ by less, an unseen one goes unremarked
 
@@ -42,7 +42,9 @@ def joined_notes(notes: Iterable[Note], rows: int) -> pa.Array:
     for note in notes:
         words = [note.text]
         if note.cells is not None:
-            cells = pc.utf8_slice_codeunits(note.cells.take(noted).cast(pa.string()), 0, _QUOTED_CHARACTERS)
+            cells = note.cells.take(noted).cast(pa.string())
+            long = pc.greater(pc.utf8_length(cells), _QUOTED_CHARACTERS)
+            cells = pc.if_else(long, pc.utf8_replace_slice(cells, _QUOTED_CHARACTERS, 2**31, "…"), cells)
             words = [f"{note.subject} ", cells.fill_null(""), f" {note.text}"]
         texts = pc.if_else(note.rows[noted], pc.binary_join_element_wise(texts, "; ", *words, ""), texts)
     places = np.zeros(rows, np.int64)

@@ -1,85 +1,27 @@
-"""A prediction as one SQL expression. sqlglot words every function, name and text for the dialect."""
+"""A prediction as one SQL expression."""
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import partial
 from itertools import pairwise
 
-import sqlglot
 from sqlglot import exp
 
 from downslope.cleaning.values.dates import YEAR_SECONDS
 from downslope.effects.formula import Axis, Formula, Table
 from downslope.effects.words import WORD_BREAKS
-from downslope.errors import InputError, suggestion
+from downslope.model.export.dialects import STANDARD, call, finds_numbers
 from downslope.model.export.inputs import Input
 from downslope.model.export.program import Program
 
-DIALECTS = (
-    *("bigquery", "databricks", "duckdb", "mysql", "postgres", "redshift"),
-    *("snowflake", "spark", "sqlite", "trino", "tsql"),
-)
-_OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql", "sqlserver": "tsql", "sqlite3": "sqlite"}
-_STANDARD = ""  # no dialect: what SQLite, DuckDB and PostgreSQL all run
 _WIDEST_SUM = 50  # engines limit the depth of an expression, and a + b + c is as deep as it is long
 _HALVINGS = 3  # of each run of spaces, which leaves one of up to eight
 _ZERO = "0e0"
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 _INFIX = {"subtract": "-", "multiply": "*", "divide": "/", "less": "<", "equal": "=", "any": "OR"}
-# In sqlglot's own SQL, with _0 and _1 for the operands.
-_TEMPLATES = {
-    **{name: f"{name.upper()}(_0)" for name in ("exp", "ln", "sqrt", "abs", "floor", "lower", "trim")},
-    **{name: f"{name.upper()}(_0, _1)" for name in ("power", "least", "greatest")},
-    "number": "CAST(_0 AS DOUBLE)",
-    "text": "COALESCE(CAST(_0 AS TEXT), '')",
-    "seconds": "TIME_TO_UNIX(CAST(_0 AS TIMESTAMP))",
-    "unstopped": "RTRIM(RTRIM(_0), '.')",
-    "spaced": "' ' || _0 || ' '",
-    "replace": "REPLACE(_0, _1, _2)",
-    "join": "(_0 || _1)",
-    "character": "CHR(_0)",
-}
-_FIRST_GROUP = {"embedded": "CAST(NULLIF(REPLACE(REGEXP_EXTRACT(_0, _1, 1), ',', ''), '') AS DOUBLE)"}
-# Where sqlglot has no wording, or one that repeats the operands.
-_OWN_WORDING = {
-    _STANDARD: {"number": "CAST(_0 AS DOUBLE PRECISION)", "unstopped": "RTRIM(_0, '. ')"},
-    "bigquery": {"seconds": "UNIX_SECONDS(CAST(_0 AS TIMESTAMP))"},
-    "databricks": _FIRST_GROUP,
-    "duckdb": _FIRST_GROUP,
-    "mysql": {"seconds": "TIMESTAMPDIFF(SECOND, '1970-01-01', _0)"},
-    "postgres": {"embedded": "CAST(REPLACE(SUBSTRING(_0 FROM _1), ',', '') AS DOUBLE PRECISION)"},
-    "spark": _FIRST_GROUP,
-    "sqlite": {
-        # With no regular expressions, it tries each tail of the text in turn.
-        "embedded": "(WITH RECURSIVE tails(tail) AS (SELECT ' ' || _0 || ' ' UNION ALL SELECT SUBSTR(tail, 2) "
-        "FROM tails WHERE tail <> '') SELECT CAST(REPLACE(SUBSTR(tail, 2), ',', '') AS REAL) FROM tails "
-        "WHERE tail GLOB '[^0-9a-z_][0-9]*' AND LTRIM(LTRIM(SUBSTR(tail, 2), '0123456789.,')) GLOB _1 LIMIT 1)",
-        "least": "MIN(_0, _1)",
-        "greatest": "MAX(_0, _1)",
-        "number": "CAST(NULLIF(_0, '') AS REAL)",  # a CSV file's blanks are imported as ''
-        "seconds": "STRFTIME('%s', _0)",
-        "unstopped": "RTRIM(_0, CHAR(9, 10, 13, 32, 46, 160))",  # SQLite's parser allows little nesting
-    },
-    "trino": {"least": "LEAST(_0, _1)", "greatest": "GREATEST(_0, _1)"} | _FIRST_GROUP,
-    "tsql": {"seconds": "DATEDIFF_BIG(SECOND, '1970-01-01', _0)"},
-}
-
-
-def known_dialect(name: str | None) -> str:
-    """sqlglot's name for a database; "" for standard SQL."""
-    dialect = _OTHER_NAMES.get((name or "").lower(), (name or "").lower())
-    if dialect and dialect not in DIALECTS:
-        raise InputError(
-            f'"{name}" is not a dialect.{suggestion(dialect, DIALECTS)} Choose from: {", ".join(DIALECTS)}.'
-        )
-    return dialect
-
-
-@cache
-def _wording(function: str, dialect: str) -> str:
-    own = _OWN_WORDING.get(dialect, {}).get(function)
-    return own or sqlglot.transpile(_TEMPLATES[function], write=dialect or None)[0]
+# Here a derived input is long or slow, so it is worked out once, in a subquery.
+_DERIVES_ONCE = (STANDARD, "sqlite")
 
 
 def _number(value: float) -> str:
@@ -106,21 +48,28 @@ class SqlWriter:
     def __init__(self, program: Program, dialect: str) -> None:
         self.program, self.dialect = program, dialect
         self._written: dict[Formula, str] = {}
-        self._blanks = "\xa0\n" if dialect == _STANDARD else "\xa0\n\t\r"
+        self._call = partial(call, dialect)
+        self._derived: dict[str, str] = {}  # the expression behind each name of the subquery
+        self._blanks = "\xa0\n" if dialect == STANDARD else "\xa0\n\t\r"
 
-    def write(self, formula: Formula) -> str:
-        """An expression that can stand anywhere without more brackets."""
+    def expression(self) -> str:
+        """The prediction. It can stand anywhere without more brackets."""
+        prediction = self._sql(self.program.outputs["prediction"])
+        if not self._derived:
+            return prediction
+        derived = ",\n  ".join(f"{text} AS {name}" for name, text in self._derived.items())
+        return f"(SELECT {prediction}\nFROM (SELECT {derived} LIMIT 1) AS derived)"  # LIMIT keeps it from being inlined
+
+    def _sql(self, formula: Formula) -> str:
         if formula not in self._written:
             self._written[formula] = self._write(formula)
         return self._written[formula]
 
     def describe(self, cell: Input) -> str:
-        """A column that the expression reads. Standard SQL has no way to count days, so there a date is a number."""
-        if self._extracts(cell):
+        """A column that the expression reads, and what it must hold."""
+        if cell.embedded and finds_numbers(self.dialect):
             return f"{self._column(cell.source)} (text)"
-        as_year = cell.kind == "date" and self.dialect == _STANDARD
-        takes = "1970 + days since 1970-01-01 / 365.2425; with --dialect, a date" if as_year else cell.description
-        return f"{self._column(cell.name)} ({takes})"
+        return f"{self._column(cell.name)} ({cell.description})"
 
     def _column(self, name: str) -> str:
         if self.dialect == "sqlite":  # which takes a missing column's name in double quotes for a text
@@ -134,9 +83,9 @@ class SqlWriter:
             return self._input(self.program.inputs[formula.data])
         if isinstance(formula.data, Table):
             return self._table(formula.data)
-        if formula.op in ("least", "greatest") and self.dialect == _STANDARD:
+        if formula.op in ("least", "greatest") and self.dialect == STANDARD:
             return self._bounded(formula)
-        operands = [self.write(each) for each in formula.of]
+        operands = [self._sql(each) for each in formula.of]
         if formula.op == "add":
             return _sum(operands, "\n  + " if any(each.name for each in formula.of) else " + ")
         if formula.op == "if":
@@ -147,19 +96,16 @@ class SqlWriter:
             return "(" + f" {_INFIX[formula.op]} ".join(operands) + ")"
         return self._call(formula.op, *operands)
 
-    def _call(self, function: str, *operands: str) -> str:
-        return re.sub(r"\b_(\d)\b", lambda found: operands[int(found[1])], _wording(function, self.dialect))
-
     def _bounded(self, formula: Formula) -> str:
         """SQLite has no LEAST. Both bounds go in one CASE, so that the value is written three times and not four."""
         steps = [formula, formula.of[0]] if (formula.op, formula.of[0].op) == ("least", "greatest") else [formula]
-        value, signs = self.write(steps[-1].of[0]), {"least": ">", "greatest": "<"}
-        bounds = [(signs[step.op], self.write(step.of[1])) for step in steps]
+        value, signs = self._sql(steps[-1].of[0]), {"least": ">", "greatest": "<"}
+        bounds = [(signs[step.op], self._sql(step.of[1])) for step in steps]
         return _case("", [(f"{value} {sign} {bound}", bound) for sign, bound in bounds], value)
 
     def _text(self, text: str) -> str:
         """Standard SQL cannot spell a control character out, so there it stays as it is."""
-        if self.dialect != _STANDARD and (found := _CONTROL_CHARACTER.search(text)):
+        if self.dialect != STANDARD and (found := _CONTROL_CHARACTER.search(text)):
             character = self._call("character", str(ord(found[0])))
             before, after = text[: found.start()], text[found.start() + 1 :]
             character = self._call("join", self._text(before), character) if before else character
@@ -167,25 +113,20 @@ class SqlWriter:
         return exp.Literal.string(text).sql(self.dialect or None)
 
     def _input(self, cell: Input) -> str:
-        column = self._column(cell.name)
-        if cell.kind == "date" and self.dialect != _STANDARD:
-            return f"(1970e0 + {self._call('seconds', column)} / {_number(YEAR_SECONDS)})"
-        if self._extracts(cell):
-            return self._embedded(cell)
-        if cell.kind != "text":
-            return self._call("number", column)
-        return self._key(cell, [*self._blanks, *["  "] * _HALVINGS])
-
-    def _extracts(self, cell: Input) -> bool:
-        """Whether it is a number within a text, as in "300hp", and this dialect can take it out."""
-        return cell.embedded and "embedded" in _OWN_WORDING.get(self.dialect, {})
-
-    def _embedded(self, cell: Input) -> str:
-        text = self._call("lower", self._call("text", self._column(cell.source)))
-        if self.dialect == "sqlite":
-            return self._call("embedded", text, self._text(f"{cell.unit}[^0-9a-z_]*"))
-        pattern = f"(?:^|[^0-9a-z_])([0-9]+(?:,[0-9]{{3}})*(?:[.][0-9]+)?) ?{cell.unit}(?:[^0-9a-z_]|$)"
-        return self._call("embedded", text, self._text(pattern))
+        if cell.kind == "text":
+            return self._key(cell, [*self._blanks, *["  "] * _HALVINGS])
+        if cell.kind == "date":
+            value = f"(1970e0 + {self._call('seconds', self._column(cell.name))} / {_number(YEAR_SECONDS)})"
+        elif cell.embedded and finds_numbers(self.dialect):
+            text = self._call("lower", self._call("text", self._column(cell.source)))
+            value = self._call("embedded", text, self._text(cell.unit.lower()))
+        else:
+            return self._call("number", self._column(cell.name))
+        if self.dialect not in _DERIVES_ONCE:
+            return value
+        name = self._column(f"{cell.name} as a number")
+        self._derived[name] = value
+        return name
 
     def _key(self, cell: Input, separators: Sequence[str]) -> str:
         """A text, simplified, with a space for each of `separators`."""
@@ -202,7 +143,7 @@ class SqlWriter:
 
     def _along(self, axis: Axis, values: list[str]) -> str:
         """Looks up among expressions, which for a pair are the lookups along its second side."""
-        at = self.write(axis.at)
+        at = self._sql(axis.at)
         if set(values) == {_ZERO}:
             return _ZERO
         if axis.kind == "factor":

@@ -2,6 +2,7 @@
 
 import io
 import re
+import string
 from itertools import chain, count
 from typing import Any
 
@@ -22,12 +23,12 @@ _ROW = "\0"  # stands for the number of the row in a formula
 _TOO_WIDE = "This model has more effects than a workbook can hold. Export it --as sql."
 _MOST_ROWS = 1000  # that have formulas; more can be filled down
 _FEWEST_ROWS = 20
-_MOST_CHARACTERS = 5_000_000  # of all formulas: a wide model gets fewer rows, so that the workbook opens quickly
+_MOST_CHARACTERS = 10_000_000  # of all formulas: a wide model gets fewer rows, so that the workbook opens quickly
 _MOST_COLUMNS = 16_384
 _LONGEST_SHEET_NAME = 31
 _WIDTH, _WIDE = 14, 32  # of a column, in characters
 _HEADER_ROWS = 3  # of a lookup table: its title, and the second side's labels and keys
-_AFTER_A_UNIT = ",;/()|.-+:"
+_AFTER_A_UNIT = string.punctuation.replace("_", "")
 _LONGEST_NUMBER = 16  # characters, within a text
 _WHOLE_UNITS_FROM = 1000  # larger targets are shown without decimals
 
@@ -78,14 +79,14 @@ class _WorkbookWriter(ExcelWriter):
             return super().cell(column)
         unit, text = column.unit, f'{self.value(self.program.inputs[column.found_in])}&" "'
         for sign in _AFTER_A_UNIT:
-            text = f'SUBSTITUTE({text},"{unit}{sign}","{unit} ")'
+            text = f'SUBSTITUTE({text},{literal(unit + sign)},"{unit} ")'
         text = zeros = self.kept(f'REPT(" ",{_LONGEST_NUMBER})&SUBSTITUTE({text}," {unit} ","{unit} ")', column.name)
         for digit in "123456789":
             zeros = f'SUBSTITUTE({zeros},"{digit}","0")'
-        zeros = self.kept(zeros, f"digits for {column.name}")
+        zeros = self.kept(f'SUBSTITUTE({zeros},",000","0000")', f"digits for {column.name}")
         end = self.kept(f'IFERROR(FIND("0{unit} ",{zeros}),0)', f"end of {column.name}")
         tails = f"RIGHT(LEFT({zeros},{end}),{{{','.join(map(str, range(1, _LONGEST_NUMBER)))}}})"
-        length = f'SUMPRODUCT(1*(SUBSTITUTE(SUBSTITUTE(SUBSTITUTE({tails},"0",""),".",""),",","")=""))'
+        length = f'SUMPRODUCT(1*(SUBSTITUTE(SUBSTITUTE({tails},"0",""),".","")=""))'
         digits = f'SUBSTITUTE(RIGHT(LEFT({text},{end}),{length}),",","")'
         return self.kept(f'IF({end}=0,"",IFERROR(_xlfn.NUMBERVALUE({digits},".",","),""))', column.name)
 
