@@ -35,6 +35,10 @@ def test_choosing_the_descent_makes_the_model_plain_and_says_so(settings, search
     assert (Settings(**settings).searches, bool(Settings(**settings).form_note)) == (searches, noted)
 
 
+def test_the_plain_models_limit_on_levels_can_be_asked_of_any_model():
+    assert Settings(max_levels=200).of_the_fit() == {"max_levels": 200}
+
+
 def test_addresses_hold_no_secret_and_still_open():
     before = dict(os.environ)
     database = "postgresql://ann:SEKRET@host.example/shop#"

@@ -109,8 +109,8 @@ class CleaningSettings(SettingsGroup):
     keep_totals: bool = Field(False, description="take rows that look like totals as data")
     drop_duplicates: bool = Field(False, description="use only the first of identical rows")
     min_level_rows: int = Field(3, ge=1, description="levels with fewer rows are pooled")
-    max_levels: int = Field(
-        200, ge=2, description="the most levels that a column keeps (default: 200 in a plain model, 20,000 under auto)"
+    max_levels: int | None = Field(
+        None, ge=2, description="the most levels that a column keeps (default: 200 in a plain model, 20,000 under auto)"
     )
     max_dropped: float = Field(0.5, ge=0, le=1, description="stop if a greater share of rows is unusable")
 

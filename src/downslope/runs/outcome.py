@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from downslope.config.settings import Settings
 from downslope.evaluation.findings.finding import Finding, worst_first
+from downslope.model.model import Model
+from downslope.model.predict import open_predictor
 from downslope.runs.changes import Changes, compare, same_name
 from downslope.runs.folder import MODEL_FILE, JobFolder
 from downslope.runs.gates import Baseline, failed_gates, target_summary, trial
@@ -22,9 +23,6 @@ from downslope.runs.new_rows import (
 )
 from downslope.runs.result import FindingText, FitSummary, NewRows, RunResult, Scores
 from downslope.wording import count, figure, percent
-
-if TYPE_CHECKING:
-    from downslope.model.model import Model
 
 _NAMED_DRIFTS = 2
 
@@ -45,7 +43,7 @@ def judge_run(
     sample: RowSample | None,
     settings: Settings,
     folder: JobFolder,
-    current: "Model | None",
+    current: Model | None,
 ) -> RunOutcome:
     """Names the run, compares it with the current model, and applies the gates. Writes nothing."""
     earlier = _earlier_result(folder, current)
@@ -78,7 +76,7 @@ def judge_run(
     return RunOutcome(result.replace(findings=texts), found, changes, seen_rows(sample) if sample else None)
 
 
-def _earlier_result(folder: JobFolder, current: "Model | None") -> RunResult | None:
+def _earlier_result(folder: JobFolder, current: Model | None) -> RunResult | None:
     """The current model's run, so that a change is news until it is published. Failing that, the nearest to it."""
     own = folder.result(current.run if current else folder.current_run())
     if own and folder.continues(own):
@@ -88,7 +86,7 @@ def _earlier_result(folder: JobFolder, current: "Model | None") -> RunResult | N
     return nearest if nearest and folder.continues(nearest) else None
 
 
-def _baseline(folder: JobFolder, current: "Model | None", earlier: RunResult | None) -> Baseline | None:
+def _baseline(folder: JobFolder, current: Model | None, earlier: RunResult | None) -> Baseline | None:
     """A model that this version cannot read is still protected, by its run's result.
 
     One that was copied in from elsewhere has no run here, so the job's last export stands in for its data.
@@ -112,18 +110,19 @@ def _baseline(folder: JobFolder, current: "Model | None", earlier: RunResult | N
     )
 
 
-def _scores(current: "Model", earlier: RunResult | None) -> Scores:
+def _scores(current: Model, earlier: RunResult | None) -> Scores:
     if earlier and earlier.run == current.run:
         return earlier.validation
     return Scores.model_validate({name: current.validation.get(name) for name in Scores.model_fields})
 
 
 def _check_current(
-    current: "Model", earlier: RunResult | None, sample: RowSample, folder: JobFolder
+    current: Model, earlier: RunResult | None, sample: RowSample, folder: JobFolder
 ) -> NewRowsCheck | None:
     def predict(table: pa.Table) -> Predictions:
-        frame = current.predict(table)
-        return Predictions(*(frame[name].to_numpy(float) for name in ("prediction", "lower", "upper")))
+        with open_predictor(current, table, Settings()) as predictor:
+            outputs = pa.concat_tables(predictor.tables(with_inputs=False))
+        return Predictions(*(outputs[name].to_numpy() for name in ("prediction", "lower", "upper")))
 
     if earlier is None or earlier.run != current.run or (seen := read_seen_rows(folder.path / earlier.run)) is None:
         return None

@@ -61,7 +61,7 @@ def form_request(schema: Schema, settings: Settings, spelling: Callable[[str], s
         curves=curves,
         pairs=tuple(_pair(text, schema, spelling) for text in settings.interact),
         forbidden=frozenset((kind, name and spelling(name)) for kind, _, name in entries),
-        max_levels=settings.given().get("max_levels"),
+        max_levels=settings.max_levels,
         most_terms=_TERMS_FOR_A_CHOSEN_OPTIMIZER if by_hand else None,
     )
 

@@ -21,6 +21,7 @@ from downslope.wording import clipped, count
 MANY_LEVELS = 20  # beyond this, a column is also searched for words and embedded numbers
 MOST_LEVELS = 20_000  # under a penalty, where a rare level costs next to nothing
 _LONGEST_SPELLING = 200  # bytes
+MOST_PLAIN_LEVELS = 200  # of a column in a plain model, where no penalty holds them
 _ROWS_FOR_EACH_LEVEL = 20  # in a sample with more, a level that is seen once is common enough in the source
 
 
@@ -125,11 +126,11 @@ def _is_yes_or_no(profile: Profile) -> bool:
 
 def _most_levels(context: Context) -> int:
     settings = context.settings
-    if "max_levels" in settings.given():
+    if settings.max_levels:
         return settings.max_levels
     if settings.searches:
         return MOST_LEVELS
-    return min(settings.max_levels, max(MANY_LEVELS, limits.TERMS // 2 // max(context.large_categories, 1)))
+    return min(MOST_PLAIN_LEVELS, max(MANY_LEVELS, limits.TERMS // 2 // max(context.large_categories, 1)))
 
 
 def _chosen(written: _Spellings, rows: int, context: Context) -> Integers:
