@@ -50,7 +50,7 @@ def test_a_diverged_run_shows_its_curve():
     files = diverged_files("job", DivergenceError("Lower --learning-rate.", CostHistory(costs, costs, np.ones(5))))
     assert files["cost.png"].startswith(b"\x89PNG")
     assert b"(cost.png)" in files["report.md"]
-    assert b"<code>--learning-rate</code>" in files["report.html"]
+    assert b">--learning-rate</code>" in files["report.html"]
     assert len(files["cost_history.csv"].splitlines()) == 6
 
 

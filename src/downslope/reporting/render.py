@@ -18,6 +18,7 @@ from downslope.wording import printable
 
 TEMPLATES = Path(__file__).with_name("templates")
 SCRIPTS = ("model.js", "calculator.js", "tables.js")
+_SHORT_CODE = 20  # characters; an option no longer than this is never broken at its dashes
 LONG_TABLE = 15  # a table with more rows can be searched and sorted
 
 
@@ -103,7 +104,8 @@ def _html_text(text: Text) -> str:
             case Strong(words):
                 written.append(Markup("<strong>{}</strong>").format(printable(words)))
             case Code(words):
-                written.append(Markup("<code>{}</code>").format(printable(words)))
+                tag = Markup('<code class="short">' if len(words) <= _SHORT_CODE else "<code>")
+                written.append(Markup("{}{}</code>").format(tag, printable(words)))
             case Link(words, path):
                 written.append(Markup('<a href="{}">{}</a>').format(quote(path), printable(words)))
             case _:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -138,5 +139,5 @@ def pieces(x: Floats, y: Floats) -> list[Floats]:
     """The runs of points between NaNs, each with a row for each point."""
     points = np.column_stack([x, y])
     breaks = np.flatnonzero(~np.isfinite(points).all(axis=1))
-    starts, stops = np.append(0, breaks + 1), np.append(breaks, len(points))
-    return [points[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True) if stop > start]
+    ends = pairwise([-1, *breaks.tolist(), len(points)])
+    return [points[before + 1 : after] for before, after in ends if after > before + 1]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _CELL_INCHES = (5.2, 3.6)
 _POINTS_PER_PIXEL = 0.75
+_FEWEST_BAR_ROWS = 7  # fewer bars leave room below, rather than grow thick
 
 
 def import_matplotlib() -> None:
@@ -45,7 +46,7 @@ def as_figure(charts: Sequence[Chart | BarChart]) -> "Figure":
         figure = NotebookFigure(figsize=(_CELL_INCHES[0] * columns, _CELL_INCHES[1] * rows), layout="constrained")
         for place, chart in enumerate(charts, 1):
             axes = figure.add_subplot(rows, columns, place, axisbelow=True)
-            axes.set_title(_wrapped(chart.title, 52), loc="left", fontweight="bold")
+            axes.set_title(_wrapped(chart.title, 40), loc="left", fontweight="bold")
             axes.spines[:].set_visible(False)
             axes.tick_params(length=0, colors=GREY)
             if isinstance(chart, BarChart):
@@ -64,11 +65,11 @@ def _bars(axes: "Axes", chart: BarChart) -> None:
     places = range(len(chart.bars))
     bars = axes.barh(places, chart.values, color=[bar.colour for bar in chart.bars])
     axes.bar_label(bars, [bar.text for bar in chart.bars], padding=3, color=GREY)
-    axes.set_yticks(places, [_wrapped(bar.label, 28) for bar in chart.bars], parse_math=False)
+    axes.set_yticks(places, [_wrapped(bar.label, 40) for bar in chart.bars], parse_math=False)
     axes.set_xticks([])
     axes.use_sticky_edges = False
     axes.margins(x=0.25)
-    axes.invert_yaxis()
+    axes.set_ylim(max(len(places), _FEWEST_BAR_ROWS) - 0.5, -0.5)
 
 
 def _marks(axes: "Axes", chart: Chart) -> None:

@@ -6,6 +6,7 @@ from downslope.arrays import Floats
 from downslope.reporting.drawing.chart import BLUE, GREY, PALE, Area, Dots, Line, Mark
 
 DENSE = 2_000  # more dots than this hide one another
+_FEW_DOTS, _LAYERS = 150, 5
 _BINS = 48
 SHADES = ("#C5E2F5", "#8CC1E3", "#4A9BCC", "#0072B2", "#003D61")  # from the fewest rows to the most
 
@@ -16,9 +17,10 @@ def cloud(x: Floats, y: Floats, log: bool = False) -> list[Mark]:
     x, y = x[known], y[known]
     if len(x) > DENSE:
         return _bins(x, y, log)
-    if len(x) < 150:
+    if len(x) < _FEW_DOTS:
         return [Dots(x, y, opacity=0.85)]
-    return [Dots(x, y, opacity=0.45, width=4)]
+    # The dots of one SVG path do not darken one another, but those of several do.
+    return [Dots(x[layer::_LAYERS], y[layer::_LAYERS], opacity=0.4, width=4) for layer in range(_LAYERS)]
 
 
 def _bins(x: Floats, y: Floats, log: bool) -> list[Mark]:
@@ -29,7 +31,8 @@ def _bins(x: Floats, y: Floats, log: bool) -> list[Mark]:
     marks: list[Mark] = []
     for shade, colour in enumerate(SHADES):
         i, j = across[shades == shade], up[shades == shade]
-        marks.append(boxes(x_edges[i], x_edges[i + 1], y_edges[j], y_edges[j + 1], colour))
+        label = "darker for more rows" if shade == len(SHADES) // 2 else ""
+        marks.append(boxes(x_edges[i], x_edges[i + 1], y_edges[j], y_edges[j + 1], colour, label))
     return marks
 
 

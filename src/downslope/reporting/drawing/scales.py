@@ -88,6 +88,7 @@ def _ticks(kind: str, low: float, high: float) -> tuple[Tick, ...]:
             ticks = _number_ticks(low, high, most, whole=kind == "count")
         if kind == "percent":
             ticks = [Tick(tick.value, f"{'+' if tick.value > 0 else ''}{tick.label}%") for tick in ticks]
+            ticks = [tick for tick in ticks if tick.value > -100]  # nothing falls by more than all of itself
         if sum(len(tick.label) for tick in ticks) <= _MOST_LABEL_CHARACTERS:
             break
     return tuple(ticks)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, Mask
 from downslope.cleaning.columns import Number
+from downslope.cleaning.values.dates import as_date
 from downslope.model.column_effects import ColumnEffect, EffectCurve, EffectGrid, EffectTable, GridAxis, Part
 from downslope.model.model import Model
 from downslope.reporting.amounts import EffectScale, titled
@@ -15,7 +17,7 @@ from downslope.reporting.drawing.chart import BLUE, ORANGE, Bar, BarChart, Chart
 from downslope.reporting.drawing.figure import as_figure
 from downslope.reporting.drawing.marks import band, boxes, level, whereabouts
 from downslope.reporting.drawing.scales import Axis, Tick
-from downslope.wording import listed
+from downslope.wording import listed, short
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,11 +29,12 @@ _DIGEST_CHARTS = 6
 _FIGURE_CHARTS = 12
 _FIGURE_LEVELS = 12
 _SEASON_TICKS = {"year": 4, "weekday": 7, "hour": 4}
+_GRID_TICKS, _GRID_DATE_TICKS = 5, 3
 _HISTOGRAM_BINS = 30
 _TABLED_POINTS = 6
 # From low to high: ColorBrewer's blue and red, which stay distinct under colour blindness.
 _HEAT = ("#2166AC", "#67A9CF", "#C7E0EE", "#EDEAE4", "#FBD0B8", "#EF8A62", "#B2182B")
-_HEAT_QUANTILE = 0.95  # of the effects' sizes; the outermost colours take all that is near or beyond it
+_HEAT_QUANTILE = 0.9  # of the effects' sizes; the outermost colours take all that is near or beyond it
 
 
 def importance_picture(model: Model) -> Picture | None:
@@ -83,7 +86,9 @@ def effects_figure(model: Model) -> "Figure":
 
 
 def _parts(model: Model) -> Iterator[tuple[ColumnEffect, Part]]:
-    return ((effect, part) for effect in model.column_effects for part in effect.parts)
+    """Those of columns that another fixes come last."""
+    effects = sorted(model.column_effects, key=lambda effect: effect.within is not None)
+    return ((effect, part) for effect in effects for part in effect.parts)
 
 
 def part_chart(model: Model, effect: ColumnEffect, part: Part, title: str = "") -> Chart | None:
@@ -162,11 +167,14 @@ def _grid(model: Model, part: EffectGrid, title: str) -> Chart | None:
     known = np.isfinite(effects)
     if not known.any():
         return None
-    step = float(f"{np.quantile(np.abs(effects[known]), _HEAT_QUANTILE) / 3:.1g}") or 1.0
+    step = float(f"{np.quantile(np.abs(effects[known]), _HEAT_QUANTILE) / 3:.2g}") or 1.0
     middle = len(_HEAT) // 2
     classes = np.clip(np.round(effects / step), -middle, middle) + middle
-    x, y = _cell_edges(np.array(part.x.points)), _cell_edges(np.array(part.y.points))
-    decimals = max(0, scale.decimals_for(np.array([step])) - 2)
+    (x, across), (y, up) = (
+        _grid_axis(model, part, part.x, known.any(0)),
+        _grid_axis(model, part, part.y, known.any(1)),
+    )
+    decimals = max(0, scale.decimals_for(np.array([step])) - (1 if scale.log else 2))
     marks = []
     for shade, colour in enumerate(_HEAT):
         j, i = np.nonzero(classes == shade)
@@ -174,15 +182,28 @@ def _grid(model: Model, part: EffectGrid, title: str) -> Chart | None:
             beyond = {0: " or less", len(_HEAT) - 1: " or more"}.get(shade, "")
             label = scale.signed((shade - middle) * step, decimals) + beyond
             marks.append(boxes(x[i], x[i + 1], y[j], y[j + 1], colour, label))
-    aspect = None
-    if part.is_map:  # a degree of longitude shrinks with the cosine of the latitude
-        aspect = float(np.clip(np.ptp(y) / (np.ptp(x) * math.cos(math.radians(y.mean()))), 0.3, 2))
-    axes = (_grid_axis(model, part.x, x), _grid_axis(model, part.y, y))
-    return Chart(f"{title}: {scale.title}" if title else scale.title.replace("e", "E", 1), *axes, marks, aspect)
+    title = f"{title}: {scale.title}" if title else scale.title.replace("e", "E", 1)
+    return Chart(title, across, up, marks, _map_aspect(across, up) if part.is_map else None)
 
 
-def _grid_axis(model: Model, axis: GridAxis, edges: Floats) -> Axis:
-    return Axis(_column_title(model, axis.column), "date" if axis.is_date else "number", (edges[0], edges[-1]))
+def _grid_axis(model: Model, grid: EffectGrid, side: GridAxis, filled: Mask) -> tuple[Floats, Axis]:
+    """The edges of the cells, and an axis over those that hold rows. Only a map is to scale; other cells are even."""
+    first, last = np.flatnonzero(filled)[[0, -1]].tolist()
+    points = np.array(side.points)
+    edges = _cell_edges(points if grid.is_map else np.arange(len(points), dtype=float))
+    axis = Axis(_column_title(model, side.column), limits=(edges[first], edges[last + 1]))
+    if grid.is_map:
+        return edges, axis
+    places = range(first, last + 1, math.ceil((last + 1 - first) / (_GRID_DATE_TICKS if side.is_date else _GRID_TICKS)))
+    ticks = tuple(Tick(place, as_date(points[place]) if side.is_date else short(points[place])) for place in places)
+    return edges, replace(axis, ticks=ticks)
+
+
+def _map_aspect(longitude: Axis, latitude: Axis) -> float:
+    """A degree of longitude shrinks with the cosine of the latitude."""
+    assert longitude.limits and latitude.limits
+    (west, east), (south, north) = longitude.limits, latitude.limits
+    return float(np.clip((north - south) / ((east - west) * math.cos(math.radians((south + north) / 2))), 0.3, 2))
 
 
 def _level_bars(model: Model, effect: ColumnEffect, part: EffectTable) -> BarChart:

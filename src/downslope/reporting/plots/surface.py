@@ -17,7 +17,7 @@ _PATH_POINTS, _DOTTED_POINTS = 200, 40
 _CONTOUR_RADII = np.geomspace(0.04, 0.95, 10)  # as shares of the way to the grid's highest corner
 _ELLIPSE_POINTS = 181
 _MESH_LINES = 15
-_TURN, _TILT, _HEIGHT = math.radians(32), 0.42, 1.5  # of the view of the bowl, whose floor runs from −1 to 1
+_TURN, _TILT, _HEIGHT = math.radians(50), 0.42, 1.5  # of the view of the bowl, whose floor runs from −1 to 1
 
 
 def surface_picture(training: Training) -> Picture | None:
@@ -65,27 +65,37 @@ def _contours(surface: CostSurface) -> Line:
     return Line(*joined(rings), BLUE, opacity=0.6, width=1)
 
 
+def _shade(height: float) -> str:
+    """Darker for a greater share of the bowl's height."""
+    return SHADES[int(len(SHADES) * math.sqrt(min(max(height, 0), 0.99)))]
+
+
 def _bowl(surface: CostSurface, path: Floats, costs: Floats, titles: list[str]) -> Chart:
     """Seen from above one corner. The furthest tiles are painted first, so that nearer ones hide them."""
     first, second = surface.axes
     rise = float(surface.costs.max()) - surface.minimum_cost or 1.0
 
+    mirrored = surface.costs[0, -1] < surface.costs[0, 0]  # the lower corner is put in front, to look into the valley
+    turn = -_TURN if mirrored else _TURN
+
     def seen(x: Floats, y: Floats, cost: Floats) -> Floats:
         u, v = 2 * (x - first[0]) / np.ptp(first) - 1, 2 * (y - second[0]) / np.ptp(second) - 1
-        depth = u * math.sin(_TURN) + v * math.cos(_TURN)
+        depth = u * math.sin(turn) + v * math.cos(turn)
         height = _HEIGHT * (cost - surface.minimum_cost) / rise
-        return np.stack([u * math.cos(_TURN) - v * math.sin(_TURN), _TILT * depth + height], axis=-1)
+        return np.stack([u * math.cos(turn) - v * math.sin(turn), _TILT * depth + height], axis=-1)
 
     kept = np.ix_(*(np.linspace(0, len(grid) - 1, _MESH_LINES).round().astype(int) for grid in (second, first)))
     mesh, heights = seen(*np.meshgrid(first, second), surface.costs)[kept], surface.costs[kept] - surface.minimum_cost
     tiles: list[Mark] = []
-    for j, i in itertools.product(reversed(range(_MESH_LINES - 1)), repeat=2):
-        corners = ([j, j, j + 1, j + 1, j], [i, i + 1, i + 1, i, i])
-        shade = SHADES[int(len(SHADES) * math.sqrt(np.clip(heights[corners].mean() / rise, 0, 0.99)))]
-        x, y = mesh[corners].T
-        tiles += [Area(x, y, shade), Line(x, y, "#FFFFFF", width=0.6)]
+    back_to_front = sorted(range(_MESH_LINES - 1), reverse=not mirrored)
+    for j in reversed(range(_MESH_LINES - 1)):
+        corners = [([j, j, j + 1, j + 1, j], [i, i + 1, i + 1, i, i]) for i in back_to_front]
+        for shade, alike in itertools.groupby(corners, lambda tile: _shade(heights[tile].mean() / rise)):
+            x, y = joined([mesh[tile] for tile in alike])
+            tiles += [Area(x, y, shade), Line(x, y, "#FFFFFF", width=0.6)]
     floor = seen(first[[0, -1, -1, 0, 0]], second[[0, 0, -1, -1, 0]], np.full(5, surface.minimum_cost))
     trail = seen(path[:, 0], path[:, 1], costs)
     marks = [Line(floor[:, 0], floor[:, 1], PALE, width=1), *tiles, *_path(trail[:, 0], trail[:, 1])]
-    across = Axis(f"{titles[1][:2]} runs back to the left, and {titles[0][:2]} to the right", ticks=())
+    left, right = (title[:2] for title in (titles if mirrored else titles[::-1]))
+    across = Axis(f"{left} runs along the left edge, and {right} along the right", ticks=())
     return Chart("The cost as a surface", across, Axis("the height is J", ticks=()), marks, aspect=0.75)

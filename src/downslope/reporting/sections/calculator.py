@@ -25,6 +25,7 @@ class Field:
     name: str
     title: str
     start: str  # what it holds at first; blank for unknown
+    leader: str | None  # the table's column that fixes this one
     seen: str = ""  # the range of the training rows
     worded: bool = False  # whether the words of any text matter, and not only a listed level
 
@@ -51,6 +52,7 @@ def _fields(model: Model, inputs: Mapping[str, Input]) -> Iterator[Field]:
     filled, columns = set(list(leading)[:_FILLED_FIELDS]), model.inputs
     if model.form.trend:
         filled.add(model.form.trend.column)
+    leaders = {each.column: columns[each.within].source for each in model.column_effects if each.within}
     worded = {side.column for side in sides_of(model.form.mean) if isinstance(side, Words)}
     worded |= {each.found_in for each in inputs.values() if each.found_in}
     for name in dict.fromkeys([*leading, *inputs]):
@@ -58,9 +60,9 @@ def _fields(model: Model, inputs: Mapping[str, Input]) -> Iterator[Field]:
             continue
         column, start = columns[name], _start(inputs[name], leading.get(name)) if name in filled else ""
         if isinstance(column, Number):
-            yield Field(name, titled(column), start, inputs[name].training_range)
+            yield Field(name, titled(column), start, leaders.get(name), inputs[name].training_range)
         else:
-            yield Field(name, name, start, worded=name in worded)
+            yield Field(name, name, start, leaders.get(name), worded=name in worded)
 
 
 def _start(given: Input, effect: ColumnEffect | None) -> str:

@@ -23,18 +23,22 @@ _LABEL_TITLES = {"words": "Word", "gap": "Cell", "year": "Time of year", "weekda
 def column_sections(model: Model) -> list[Section]:
     """A section for each column or pair of which there is more to say than its slope.
 
-    A map comes before its two columns, and other pairs come last.
+    A map follows the column that fixes its coordinates. Other pairs come later, and last the columns that are fixed.
     """
-    ranks = {effect.column: rank for rank, effect in enumerate(model.column_effects) if not effect.partner}
+    effects = model.column_effects
+    ranks = {effect.column: rank for rank, effect in enumerate(effects) if not (effect.partner or effect.within)}
+    ranks |= {effect.column: ranks.get(effect.within, 0) for effect in effects if effect.within}
 
     def place(effect: ColumnEffect) -> float:
+        if effect.within:
+            return math.inf
         if effect.partner is None:
             return ranks[effect.column]
-        is_map = any(isinstance(part, EffectGrid) and part.is_map for part in effect.parts)
-        return min(ranks.get(name, 0) for name in (effect.column, effect.partner)) - 0.5 if is_map else math.inf
+        if any(isinstance(part, EffectGrid) and part.is_map for part in effect.parts):
+            return min(ranks.get(name, len(effects)) for name in (effect.column, effect.partner)) + 0.5
+        return len(effects)
 
-    effects = sorted(filter(has_section, model.column_effects), key=place)
-    return [Section(effect.title, _column(model, effect)) for effect in effects]
+    return [Section(effect.title, _column(model, effect)) for effect in sorted(filter(has_section, effects), key=place)]
 
 
 def has_section(effect: ColumnEffect) -> bool:
@@ -74,11 +78,11 @@ def _chart_title(effect: ColumnEffect, part: Part) -> str:
 
 def _remarks(effect: ColumnEffect) -> Iterator[str]:
     if effect.partner:
-        yield "The effect of each depends on the other. This is their joint effect, against the average row."
+        yield "Their joint effect, against the average row. It is blank where there are hardly any rows."
     if effect.along:
         yield f"It fixes {listed(effect.along)}, so this is their joint effect."
     if effect.within:
-        yield f"It is fixed by {effect.within}, whose effect already includes this one."
+        yield f"It is fixed by {effect.within}, so this is that effect seen from another side, and not one to add."
 
 
 def _tabled(model: Model, effect: ColumnEffect, part: Part) -> list[Block]:
@@ -94,7 +98,8 @@ def _tabled(model: Model, effect: ColumnEffect, part: Part) -> list[Block]:
     if part.of == "gap":
         size = scale.signed(part.effects[0], scale.decimals_for(np.array(part.effects)))
         return [Paragraph(f"Where it is missing, as in {part.rows[0]:,} of the rows: {size}, against {part.baseline}.")]
-    return [_level_table(scale, effect, part, part.labels, _LABEL_TITLES.get(part.of, effect.column))]
+    table = _level_table(scale, effect, part, part.labels, _LABEL_TITLES.get(part.of, effect.column))
+    return [Paragraph(f"What each word in {effect.column} goes with:"), table] if part.of == "words" else [table]
 
 
 def _curve_table(scale: EffectScale, effect: ColumnEffect, curve: EffectCurve) -> Table:

@@ -69,7 +69,7 @@ def _in_proportion(inputs: ReportInputs) -> Iterator[str]:
     scores, target = inputs.validation, inputs.schema.target
     if scores.mae is None:
         return
-    typical = f"A typical {target.name} is {in_units(target, scores.typical_target)}"
+    typical = f"The median of {target.name} is {in_units(target, scores.typical_target)}"
     if target.low >= 0 and 0 < 1e-4 * scores.typical_target < scores.mae:
         typical += f", and the error is {percent(scores.mae / scores.typical_target)} of that"
     yield f"{typical}."

@@ -38,21 +38,39 @@ function amount(target, value, decimals, plus = "") {
   return `${rounded ? (value < 0 ? "−" : plus) : ""}${target.prefix}${digits}${target.suffix}`;
 }
 
+// Each of the table's columns with its share. One that is left for another to fix counts towards that other.
+function sharesOf(outputs, entries) {
+  const reasons = new Map();
+  for (const { input, field, box } of entries) {
+    if (!reasons.has(input.source)) {
+      reasons.set(input.source, { source: input.source, share: outputs[`effect:${input.source}`], texts: [], field });
+    }
+    if (box.value) reasons.get(input.source).texts.push(box.value);
+  }
+  for (const reason of [...reasons.values()]) {
+    const leader = reasons.get(reason.field.leader);
+    if (leader && leader !== reason && leader.texts.length && !reason.texts.length) {
+      Object.assign(leader, { share: leader.share + reason.share, leads: true });
+      reasons.delete(reason.source);
+    }
+  }
+  return [...reasons.values()];
+}
+
 function reasonRows(outputs, entries, written) {
   const row = (label, given, figure) =>
     element("tr", {}, element("td", {}, label, " ", element("small", {}, given)), element("td", { className: "n" }, figure));
-  const given = (source, share) => {
-    const texts = entries.filter(({ input }) => input.source === source).map(({ box }) => box.value);
-    return texts.filter(Boolean).join(", ") || (written(share) === written(0) ? "unknown" : "unknown, so inferred");
+  const given = ({ texts, share, leads }) => {
+    if (texts.length) return texts.join(", ") + (leads ? ", and what it implies" : "");
+    return written(share) === written(0) ? "unknown" : "unknown, so inferred";
   };
-  const sources = [...new Set(entries.map(({ input }) => input.source))];
-  const shares = sources.map((source) => ({ source, share: outputs[`effect:${source}`] }));
+  const shares = sharesOf(outputs, entries);
   shares.sort((one, other) => Math.abs(other.share) - Math.abs(one.share));
   const rest = shares.length > MAIN_REASONS + 1 ? shares.splice(MAIN_REASONS) : [];
   const others = rest.reduce((sum, { share }) => sum + share, 0);
   return [
     row("An average row", "", written(outputs.base)),
-    ...shares.map(({ source, share }) => row(source, given(source, share), written(share, "+"))),
+    ...shares.map((reason) => row(reason.source, given(reason), written(reason.share, "+"))),
     ...(rest.length ? [row(`${rest.length} other columns`, "", written(others, "+"))] : []),
     row("Prediction", "", written(outputs.prediction)),
   ];
@@ -89,16 +107,21 @@ function startCalculator(data) {
     const input = inputs.get(field.name);
     const [box, ...extras] = control(input, field, place);
     box.value = field.start;
-    const label = element("label", {}, field.title, box, ...extras, element("small", {}, field.seen || "\xa0"));
+    const className = input.timed || extras.length ? "wide" : "";
+    const label = element("label", { className }, field.title, box, ...extras, element("small", {}, field.seen || "\xa0"));
     return { input, field, box, label, keys: new Set(input.labels.map((text) => levelKey(input, text))) };
   });
   const form = document.getElementById("inputs");
   const labels = entries.map(({ label }) => label);
   const folded = labels.splice(OPEN_FIELDS);
-  form.append(element("div", { className: "fields" }, ...labels));
+  const grid = (some) => {
+    const wideFirst = [...some.filter((label) => label.className), ...some.filter((label) => !label.className)];
+    return element("div", { className: "fields" }, ...wideFirst);
+  };
+  form.append(grid(labels));
   if (folded.length) {
     const summary = element("summary", {}, `${folded.length} more, which matter less`);
-    form.append(element("details", {}, summary, element("div", { className: "fields" }, ...folded)));
+    form.append(element("details", {}, summary, grid(folded)));
   }
   const clear = element("button", { type: "button" }, "Make all unknown");
   clear.addEventListener("click", () => {

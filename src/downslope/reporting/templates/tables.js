@@ -34,7 +34,7 @@ function addSorting(table, rows) {
       body.replaceChildren();
       for (const row of rows) body.append(row);
     });
-    heading.replaceChildren(button);
+    heading.replaceChildren(button, element("span", { className: "printed" }, heading.textContent));
   });
 }
 
