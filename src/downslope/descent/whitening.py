@@ -13,7 +13,6 @@ from downslope.arrays import Floats, Integers
 from downslope.descent.penalty import Penalty, standardised_ridge
 from downslope.descent.problem import Problem
 from downslope.descent.triangular import cholesky, invert_upper
-from downslope.effects import Levels, NumberLevels
 from downslope.scanning.moments import as_dense
 
 _LARGE_TABLE = 200  # levels; they are all but uncorrelated already, and only their scale is put right
@@ -56,7 +55,7 @@ def block_whitening(problem: Problem, penalty: Penalty | None) -> BlockWhitening
 def _groups(problem: Problem) -> list[Integers]:
     columns, by_source = problem.data.schema.columns, defaultdict[frozenset[str], list[int]](list)
     for place, effect in enumerate(problem.effects):
-        if not (isinstance(effect, Levels | NumberLevels) and effect.size > _LARGE_TABLE):
+        if not (effect.is_table and effect.size > _LARGE_TABLE):
             by_source[frozenset(columns[name].source for name in effect.columns)].append(place)
     groups = []
     for sources, places in by_source.items():

@@ -77,6 +77,11 @@ class BaseEffect(FrozenModel):
         """Whether it is a single term, which is summed as an ordinary column of numbers."""
         return False
 
+    @property
+    def is_table(self) -> bool:
+        """Whether a row has at most one of its terms, so that their products with each other are a diagonal."""
+        return self.size == 1
+
     def basis(self, values: Values) -> Basis:
         """The terms on these cleaned rows."""
         raise NotImplementedError

@@ -25,6 +25,10 @@ class Levels(OfOneColumn):
     def size(self) -> int:
         return len(self.keys) + self.other
 
+    @property
+    def is_table(self) -> bool:
+        return True
+
     def basis(self, values: Values) -> Basis:
         text = labels(values, self.column)
         found = pc.index_in(text.keys, pa.array(self.keys, pa.string()))

@@ -1,4 +1,4 @@
-"""A table of the repeated values of a number, such as a shop's number, which may really be a label."""
+"""A table of the repeated values of a number, which may really be a label: a shop's number, or a day of sale."""
 
 from collections.abc import Iterator
 from typing import Literal, Self
@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from downslope.cleaning.columns import Category, Number, Values, numbers
+from downslope.cleaning.values.dates import as_date
 from downslope.effects.base import Basis, Columns, OfOneColumn
 from downslope.effects.formula import Axis, Cell
 
@@ -33,6 +34,10 @@ class NumberLevels(OfOneColumn):
     def size(self) -> int:
         return len(self.keys)
 
+    @property
+    def is_table(self) -> bool:
+        return True
+
     def basis(self, values: Values) -> Basis:
         cells, keys = numbers(values, self.column), np.array(self.keys)
         places = np.minimum(np.searchsorted(keys, cells), len(keys) - 1)
@@ -43,11 +48,13 @@ class NumberLevels(OfOneColumn):
         return Axis("values", cell.filled(no_key), self.keys, (None, *range(self.size)))
 
     def names(self, columns: Columns) -> list[str]:
-        return [f"{self.column}={key:.15g}" for key in self.keys]
+        column = columns[self.column]
+        dated = isinstance(column, Number) and column.date_order
+        return [f"{self.column}={as_date(key) if dated else format(key, '.15g')}" for key in self.keys]
 
     @classmethod
     def learn(cls, column: Number | Category, values: Values) -> Iterator[Self]:
-        if not isinstance(column, Number) or column.date_order:
+        if not isinstance(column, Number):
             return
         cells = numbers(values, column.name)
         keys, rows = np.unique(cells[~np.isnan(cells)], return_counts=True)

@@ -49,6 +49,10 @@ class Pair(BaseEffect):
     def is_dense(self) -> bool:
         return self.first.is_dense and self.second.is_dense
 
+    @property
+    def is_table(self) -> bool:
+        return self.first.is_table and self.second.is_table
+
     def basis(self, values: Values) -> Basis:
         return self.product(self.first.basis(values), self.second.basis(values))
 

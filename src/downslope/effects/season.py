@@ -35,6 +35,10 @@ class Season(OfOneColumn):
     def size(self) -> int:
         return _STEPS[self.step]
 
+    @property
+    def is_table(self) -> bool:
+        return self.step == "weekday"
+
     def basis(self, values: Values) -> Basis:
         cells = numbers(values, self.column)
         known = ~np.isnan(cells)

@@ -130,9 +130,7 @@ def _fold_fits(data: TrainingData, training: Training) -> FoldFits:
     return [fit and Coefficients(fit.intercept + intercept, fit.theta + theta) for fit in fits]
 
 
-def _link(
-    settings: Settings, data: TrainingData, training: Training, design: Design, relative: Floats
-) -> Link:
+def _link(settings: Settings, data: TrainingData, training: Training, design: Design, relative: Floats) -> Link:
     spec = data.spec
     link = bounded_link(spec, data.schema.target, settings.searches, time_column(data.schema) is not None)
     # A robust cost predicts the middle, which the logarithm leaves be; and an unconverged fit has other errors.

@@ -9,7 +9,7 @@ import numpy as np
 from downslope.arrays import Floats, Mask
 from downslope.cleaning.columns import Number, Values, numbers, take
 from downslope.cleaning.schema import Schema
-from downslope.effects import Effect, Pair, Season, Slope
+from downslope.effects import Effect, NumberLevels, Pair, Season, Slope
 from downslope.effects.design import Design
 from downslope.effects.spec import ModelSpec
 from downslope.evaluation.validation import FoldFits, ForwardTest
@@ -128,13 +128,13 @@ def _is_trend(effect: Effect, name: str) -> bool:
 def _forecast(
     forecasts: _Forecasts, rows: Mask, name: str, origin: float, spec: ModelSpec, values: Values, fit: Coefficients
 ) -> None:
-    """Seasons go on as they are. Any other effect of the date is taken at the origin."""
+    """Seasons go on, and a single day's effect ends with it. Any other effect of the date is taken at the origin."""
     later = take(values, rows)
     at_origin = later | {name: np.minimum(numbers(later, name), origin)}
     held, rise = np.full(np.count_nonzero(rows), fit.intercept), np.zeros(np.count_nonzero(rows))
     for effect, span in zip(spec.effects, spec.spans, strict=True):
         sides = (effect.first, effect.second) if isinstance(effect, Pair) else (effect,)
-        goes_on = any(isinstance(side, Season) and side.column == name for side in sides)
+        goes_on = any(isinstance(side, Season | NumberLevels) and side.column == name for side in sides)
         added = effect.basis(later if goes_on or (len(sides) > 1 and not spec.is_additive) else at_origin)
         held += added.times(fit.theta[span])
         if _is_trend(effect, name):

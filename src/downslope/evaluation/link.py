@@ -10,7 +10,8 @@ from downslope.effects.spec import ModelSpec
 from downslope.model.form import Link
 
 _LARGEST_LOGARITHM = 700.0
-_REACH = 2.0  # how many times the greatest target a prediction may be
+_REACH = 3.0  # how many times the greatest target a prediction may be
+_REACH_OF_CURVES = 1.5
 _REACH_OF_A_TREND = 100.0
 _LOWEST_SHARE = 0.1  # of the smallest positive target
 WILD_SIZES = 4.0  # an error counts for no more than so many times its expected size
@@ -18,11 +19,10 @@ _NEWTON_STEPS = 8
 
 
 def bounded_link(spec: ModelSpec, target: Number, searched: bool, has_trend: bool) -> Link:
-    """A chosen model stays within reach of the targets that it saw. One that the user set is left as it is."""
+    """A slip in an input must not be raised to a power; and a chosen model of a positive target stays positive."""
     if spec.log_target:
-        if not spec.is_additive:
-            return Link(log=True, high=_LARGEST_LOGARITHM)
-        return Link(log=True, high=math.log(target.high * (_REACH_OF_A_TREND if has_trend else _REACH)))
+        reach = _REACH_OF_CURVES if spec.is_additive else _REACH
+        return Link(log=True, high=math.log(target.high * (_REACH_OF_A_TREND if has_trend else reach)))
     if not searched or target.low < 0:
         return Link()
     return Link(low=_LOWEST_SHARE * target.low if spec.is_additive else 0.0)

@@ -44,6 +44,7 @@ class Validation:
     predictions: Floats  # for the sample's rows; NaN for those that no fold tests
     jackknife_se: Floats  # of the intercept and then every term, over the folds
     forward: ForwardTest | None = None
+    bias: float | None = None  # the mean of actual less prediction
 
 
 def held_out_values(design: Design, folds: FoldIds, splits: Sequence[Split], fits: FoldFits) -> Floats:
@@ -91,4 +92,5 @@ def validate(data: TrainingData, fits: FoldFits, predictions: Floats, forward: F
         predictions=predictions,
         jackknife_se=jackknife,
         forward=forward,
+        bias=mean(actual - predictions),
     )

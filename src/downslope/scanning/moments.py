@@ -93,7 +93,9 @@ class Moments:
         if np.array_equal(places, np.arange(len(self.origin))):
             return self
         with_constant = np.append(0, places + 1)
-        return Moments(self.count, self.origin[places], self.products[with_constant][:, with_constant])
+        rows = self.products[with_constant]
+        products = rows[:, with_constant] if self.is_sparse else rows.take(with_constant, axis=1)
+        return Moments(self.count, self.origin[places], products)
 
     def shifted(self, moves: Sequence[tuple[int, int, float]]) -> "Moments":
         """The moments after each (term, flag, amount) adds amount × flag to the term. A flag's origin is 0."""

@@ -1,32 +1,30 @@
 """The search for a sum of effects: fit, screen what is left over, add what helps, and go round again."""
 
-import itertools
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from downslope.arrays import Floats
-from downslope.cleaning.columns import Category, numbers
-from downslope.effects import Curve, Effect, Levels, Pair, Slope, Words
+from downslope.cleaning.columns import Category
+from downslope.effects import Curve, Effect, Levels, NumberLevels, Slope, Words
 from downslope.effects.base import Basis
-from downslope.effects.pair import Side
-from downslope.effects.quantiles import present
 from downslope.effects.spec import huber_weights
 from downslope.selection import candidates
+from downslope.selection.pairs import PairSearch, pair_of, sides_of
 from downslope.selection.penalties import Candidate, PenalisedFit
 from downslope.selection.request import FormRequest
 from downslope.selection.rows import TrainingRows
-from downslope.selection.screening import LEAST_GAIN, LEAST_PAIR_GAIN, PairScreen, Residuals, Screened, greedy, pair_of, screen, unit_of
+from downslope.selection.screening import LEAST_GAIN, Residuals, Screened, greedy, screen, unit_of
 
 HUBER = 1.5  # robust deviations beyond which a row's weight falls
 MOST_TERMS = 2_500  # beside the largest table
-PAIR_ROUNDS = 3
+PAIR_ROUNDS = 4
 ROUND_TERMS = 1_000  # added in one round
-SHORTLIST = 60
-SIDE_TERMS = 800
-FINE_KNOTS = 48
+QUICK_TERMS = 500
+FEW_VALUES = 200
+LARGEST_TABLE = 20_000
+LEAST_PROGRESS = 0.004  # the share of the error that a round must save for another to follow
 FIRST_PENALTY = 3.0
 _NO_PENALTY = 1e-8
 _MAD_TO_DEVIATION = 1.4826
@@ -45,16 +43,21 @@ class Found:
     log_target: bool
     delta: float | None = None
 
+    @property
+    def error(self) -> float:
+        """Roughly the mean absolute error on unseen rows, on the model's own scale."""
+        return float(np.abs(self.fit.held_out_residuals).mean())
+
 
 class Search:
     """Finds effects for some rows. What does not depend on the target's scale is worked out once."""
 
-    def __init__(self, rows: TrainingRows, request: FormRequest, most_terms: int = 0) -> None:
-        self.rows, self.request, self.most_terms = rows, request, request.most_terms or most_terms or MOST_TERMS
+    def __init__(self, rows: TrainingRows, request: FormRequest) -> None:
+        self.rows, self.request, self.most_terms = rows, request, request.most_terms or MOST_TERMS
         self.own = {column.name: candidates.effects_of(column, rows, request) for column in rows.schema.features}
         self._share_levels()
         self._bases: dict[int, tuple[Effect, Basis]] = {}
-        self._pair_screen: PairScreen | None = None
+        self._pairs: PairSearch | None = None
 
     def _share_levels(self) -> None:
         """Only the largest table can be eliminated from the equations, so the others share half of the terms."""
@@ -89,27 +92,24 @@ class Search:
                 elif is_basic or asked or isinstance(effect, Words):
                     first.append(Candidate(effect, basis, FIRST_PENALTY * unit_of(effect, basis), required=asked))
         for names in request.pairs:
-            sides = [
-                next(candidates.sides_of(schema.columns[n], self.own[n], self.rows.values, ()), None) for n in names
-            ]
-            if sides[0] and sides[1] and (made := self._pair(sides[0], sides[1])):
+            one, other = (next(sides_of(schema.columns[n], self.own[n], self.rows.values, ()), None) for n in names)
+            if one and other and (made := pair_of(one, other, self.basis)):
                 first.append(Candidate(*made, FIRST_PENALTY * unit_of(*made), required=True))
         return first
 
-    def _pair(self, first: Side, second: Side) -> tuple[Pair, Basis] | None:
-        return pair_of(first, second, self.basis(first), self.basis(second))
-
     def start(self, log_target: bool) -> Found:
         """The fit of the lines and levels alone."""
-        return Found(PenalisedFit.of(self._first, self.rows.target(log_target), self.rows.weights).tuned(2), log_target)
+        return Found(
+            _settled(PenalisedFit.of(self._first, self.rows.target(log_target), self.rows.weights)), log_target
+        )
 
-    def extended(self, found: Found, pairs: bool, rounds: int = 2) -> Found:
+    def extended(self, found: Found, pairs: bool) -> Found:
         """The fit with the effects that its residuals call for, and with less weight on the rows that it misses."""
         found, residuals = self._reweighted(found)
-        added = [each.candidate for each in self.helpful(found.fit, residuals, pairs)]
+        added = [each.candidate for each in self._helpful(found.fit, residuals, pairs)]
         weights = residuals.weights if found.delta or self.rows.weights is not None else None
-        fit = PenalisedFit.of([*found.fit.candidates, *added], found.fit.design.target, weights)
-        return replace(found, fit=fit.tuned(rounds))
+        fit = PenalisedFit.of([*found.fit.updated_candidates(), *added], found.fit.design.target, weights)
+        return replace(found, fit=_settled(fit))
 
     def _reweighted(self, found: Found) -> tuple[Found, Residuals]:
         fit, rows = found.fit, self.rows
@@ -123,82 +123,56 @@ class Search:
         variance = float(weights @ fit.residuals**2) / fit.df_resid
         return replace(found, delta=delta), Residuals(fit.residuals, weights, variance)
 
-    def helpful(self, fit: PenalisedFit, residuals: Residuals, pairs: bool) -> list[Screened]:
+    def _helpful(self, fit: PenalisedFit, residuals: Residuals, pairs: bool) -> list[Screened]:
         """The effects outside the fit that would gain most."""
-        present_ids = {id(effect) for effect in fit.design.effects}
-        outside = [effect for own in self.own.values() for effect in own if id(effect) not in present_ids]
-        offered = [screen(effect, self.basis(effect), residuals) for effect in outside]
+        fitted = {id(effect) for effect in fit.design.effects}
+        outside = [effect for own in self.own.values() for effect in own if id(effect) not in fitted]
+        if not pairs:  # the many values of a latitude would take the room that its map needs
+            outside = [
+                effect for effect in outside if not (isinstance(effect, NumberLevels) and effect.size > FEW_VALUES)
+            ]
+        table = fit.ridge.table.stop - fit.ridge.table.start if fit.ridge.table else 0
+        room = self.most_terms - fit.size + table
+
         # A curve overlaps its column's line, so the screen understates it. Curves are small, and the fit can judge.
-        curves = [each for each in offered if isinstance(each.candidate.effect, Curve) and each.gain > LEAST_GAIN]
-        others = [each for each in offered if not isinstance(each.candidate.effect, Curve)]
-        room = self.most_terms - fit.size + (fit.ridge.table.stop - fit.ridge.table.start if fit.ridge.table else 0)
-        curves = _within(sorted(curves, key=lambda each: -each.gain), room)
-        room -= sum(each.candidate.effect.size for each in curves)
+        curves = []
+        scored = (screen(effect, self.basis(effect), residuals) for effect in outside if isinstance(effect, Curve))
+        for each in sorted(scored, key=lambda each: -each.gain):
+            if each.gain > LEAST_GAIN and each.candidate.effect.size <= room:
+                curves.append(each)
+                room -= each.candidate.effect.size
+                residuals = residuals.less(screen(each.candidate.effect, each.candidate.basis, residuals).fitted)
+
+        offered = [screen(effect, self.basis(effect), residuals) for effect in outside if not isinstance(effect, Curve)]
         if pairs:
-            others += self._pairs(fit, residuals)
-        may_eliminate = not (fit.ridge.table or self.request.most_terms)
-        return curves + greedy(others, residuals.without(curves), min(room, ROUND_TERMS), may_eliminate)
+            made = (
+                pair_of(*sides, self.basis)
+                for sides in self._pair_search(fit, residuals).offered(fit.design.effects, residuals)
+            )
+            offered += filter(lambda each: each.worth > 0, (screen(*each, residuals) for each in made if each))
+        may_eliminate = table <= room // 2 and not self.request.most_terms
+        room = min(room - table if may_eliminate else room, ROUND_TERMS)
+        return curves + greedy(offered, residuals, room, LARGEST_TABLE if may_eliminate else 0)
 
-    def _pairs(self, fit: PenalisedFit, residuals: Residuals) -> list[Screened]:
-        if self._pair_screen is None:
-            if not (sides := self._sides(fit)):
-                return []
-            self._pair_screen = PairScreen(sides, residuals.weights)
-        sides, fitted = self._pair_screen.sides, [effect for effect in fit.design.effects if isinstance(effect, Pair)]
-        known = {(pair.first, pair.second) for pair in fitted}
-        ranked = ((sides[i][0], sides[j][0]) for i, j in self._pair_screen.ranked(residuals, LEAST_PAIR_GAIN))
-        per_columns, shortlist = defaultdict[tuple[str, str], int](int), []
-        for first, second in ranked:
-            if (first, second) not in known and per_columns[first.column, second.column] < 3:
-                per_columns[first.column, second.column] += 1
-                shortlist.append((first, second))
-            if len(shortlist) == SHORTLIST:
-                break
-        shortlist += [finer for pair in fitted if (finer := self._finer(pair)) and finer not in known]
-        made = (self._pair(first, second) for first, second in dict.fromkeys(shortlist))
-        return [screen(*each, residuals) for each in made if each]
+    def _pair_search(self, fit: PenalisedFit, residuals: Residuals) -> PairSearch:
+        if self._pairs is None:
+            importance = dict.fromkeys(self.own, 0.0)
+            for effect, added in zip(fit.design.effects, fit.contributions(), strict=True):
+                importance[effect.columns[0]] += float(added.std())
+            ranked = (self.rows.schema.columns[name] for name in sorted(importance, key=lambda name: -importance[name]))
+            columns = [column for column in ranked if self.request.allows("interaction", column)]
+            self._pairs = PairSearch(columns, self.own, self.rows.values, residuals.weights, self.basis)
+        return self._pairs
 
-    def _finer(self, pair: Pair) -> tuple[Side, Side] | None:
-        """A map that gained at the finest of the sides' grids may gain at a finer one still."""
-        if not all(
-            isinstance(side, Curve) and side.size > candidates.SIDE_KNOTS[-2] for side in (pair.first, pair.second)
-        ):
-            return None
-        first, second = (
-            Curve.through(name, present(numbers(self.rows.values, name)), FINE_KNOTS) for name in pair.columns
-        )
-        return (first, second) if first and second else None
-
-    def _sides(self, fit: PenalisedFit) -> list[tuple[Side, Basis]]:
-        """Of the columns that matter most, as many as can be screened at once."""
-        importance = dict.fromkeys(self.own, 0.0)
-        for effect, added in zip(fit.design.effects, fit.contributions(), strict=True):
-            importance[effect.columns[0]] += float(added.std())
-        columns = [self.rows.schema.columns[name] for name in sorted(importance, key=lambda name: -importance[name])]
-        knots = tuple(count for count in candidates.SIDE_KNOTS if count**2 <= self.rows.count)
-        sides = itertools.chain.from_iterable(
-            candidates.sides_of(column, self.own[column.name], self.rows.values, knots)
-            for column in columns
-            if self.request.allows("interaction", column)
-        )
-        kept, size = [], 0
-        for side in sides:
-            if (size := size + side.size) > SIDE_TERMS:
-                break
-            kept.append((side, self.basis(side)))
-        return kept
-
-    def run(self, found: Found, pair_rounds: int = 0) -> Found:
-        """Goes on from a fit of the columns' own effects until no pair helps."""
-        for _ in range(pair_rounds or PAIR_ROUNDS):
+    def run(self, found: Found) -> Found:
+        """Goes on from a fit of the columns' own effects until another round hardly helps."""
+        for _ in range(PAIR_ROUNDS):
             before, found = found, self.extended(found, pairs=True)
-            if {id(effect) for effect in found.fit.design.effects} <= {
-                id(effect) for effect in before.fit.design.effects
-            }:
+            if found.error > (1 - LEAST_PROGRESS) * before.error:
                 break
-        return found
+        return replace(found, fit=found.fit.tuned(1))
 
 
-def _within(ranked: list[Screened], most_terms: int) -> list[Screened]:
-    sizes = itertools.accumulate(each.candidate.effect.size for each in ranked)
-    return [each for each, size in zip(ranked, sizes, strict=True) if size <= most_terms]
+def _settled(fit: PenalisedFit) -> PenalisedFit:
+    """A large fit's penalties are updated only once in each round, as that takes most of the search's time."""
+    return fit.tuned(1 if fit.size <= QUICK_TERMS else 0)

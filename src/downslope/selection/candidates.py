@@ -1,23 +1,16 @@
-"""The effects that a search starts with, those that it may add, and the sides from which it makes pairs."""
+"""The effects that each column could have on its own."""
 
-from collections.abc import Iterator
 from typing import get_args
 
-import numpy as np
-
-from downslope.cleaning.columns import Category, Number, Values, numbers
+from downslope.cleaning.columns import Category, Number
 from downslope.effects import Curve, Gap, Levels, NumberLevels, Season, Slope, Words
 from downslope.effects.pair import Side
-from downslope.effects.quantiles import present, round_within
 from downslope.selection.request import FormRequest
 from downslope.selection.rows import TrainingRows
 
 _KINDS: tuple[type[Side], ...] = get_args(get_args(Side)[0])
 # The word for each kind of effect in `--forbid`.
 _FORBIDDEN_AS = {Curve: "curve", NumberLevels: "curve", Season: "curve", Words: "words"}
-SIDE_KNOTS = (4, 8, 20)
-SIDE_LEVELS = 40
-SIDE_WORDS = 30
 
 
 def effects_of(column: Number | Category, rows: TrainingRows, request: FormRequest) -> list[Side]:
@@ -55,24 +48,5 @@ def _as_requested(lines: list[Slope], column: Number, request: FormRequest) -> l
 
 
 def is_basic(effect: Side) -> bool:
-    """Whether the plain model has such an effect too. A search starts with these."""
+    """Whether the plain model has such an effect too."""
     return isinstance(effect, Slope | Gap | Levels)
-
-
-def sides_of(column: Number | Category, own: list[Side], values: Values, knots: tuple[int, ...]) -> Iterator[Side]:
-    """Coarse forms of a column's own effects."""
-    lines = [effect for effect in own if isinstance(effect, Slope)]
-    if lines:
-        cells = present(numbers(values, column.name))
-        yield lines[-1].replace(origin=round_within(float(np.median(cells)), cells), carry=0.0)
-        if any(isinstance(effect, Curve) for effect in own):
-            yield from dict.fromkeys(filter(None, (Curve.through(column.name, cells, count) for count in knots)))
-    for effect in own:
-        if isinstance(effect, Levels) and isinstance(column, Category):
-            yield Levels.commonest(column, SIDE_LEVELS).replace(other=False)
-        elif isinstance(effect, Words):
-            yield effect.replace(words=effect.words[:SIDE_WORDS])
-        elif (isinstance(effect, Season) and effect.step != "week") or (
-            isinstance(effect, NumberLevels) and SIDE_KNOTS[-1] < effect.size <= 3 * SIDE_LEVELS
-        ):
-            yield effect

@@ -1,6 +1,6 @@
 """The select stage: the plain model, unless a sum of effects clearly predicts better."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,7 @@ _TRIAL_ROWS_PER_TERM = 20  # with so many, a trial sees all that the whole sampl
 _MOST_WITHOUT_LOGARITHM = 0.02  # of the rows, which the log scale treats as outliers
 _LOG_GAIN = 0.005  # the log scale is harder to read, and must save this share of the error
 _OBVIOUS_GAIN = 0.15  # too large for the approximate error to be wrong about
+_SHARE_THAT_FEW_ROWS_PROVE = 0.1  # of the error
 _NO_GAIN = 0.005
 # The plain model is left for a share of its error, if that is so many standard errors.
 _CLEAR_GAINS = ((0.01, 3.0), (0.04, 2.0), (0.12, 1.0))
@@ -48,8 +49,12 @@ def choose_model(rows: TrainingRows, request: FormRequest, complete: bool) -> Ch
     """`complete` says that these are all the source's rows."""
     plain = plain_spec(rows.schema, request, rows.values)
     too_few = rows.distinct < FEWEST_ROWS or (not complete and rows.count < _ROWS_PER_TERM * len(plain.effects))
-    if not request.searches or too_few or not np.ptp(rows.actual):
+    if not request.searches or not np.ptp(rows.actual):
         return Choice(plain, rows.splitter, SelectionSummary())
+    if too_few:
+        return Choice(
+            _on_the_better_scale(plain, rows, request) if complete else plain, rows.splitter, SelectionSummary()
+        )
 
     search = Search(rows.at_most(TRIAL_ROWS), request)
     found = _better_scale(search)
@@ -62,6 +67,16 @@ def choose_model(rows: TrainingRows, request: FormRequest, complete: bool) -> Ch
         search = Search(rows, request)
         found = search.extended(search.start(found.log_target), pairs=False)
     return _against_plain(plain, search, search.run(found), complete)
+
+
+def _on_the_better_scale(plain: ModelSpec, rows: TrainingRows, request: FormRequest) -> ModelSpec:
+    """A handful of rows can still show that the target grows by a factor, and not by an amount."""
+    target = rows.schema.target
+    if plain.log_target or target.low <= 0 or not request.allows("log", target) or rows.distinct < plain.size + 3:
+        return plain
+    logged = plain_spec(rows.schema, replace(request, log_target=True), rows.values)
+    raw_error, log_error = (_cross_validated(_plain_fit(spec, rows), rows).mae for spec in (plain, logged))
+    return logged if log_error < _SHARE_THAT_FEW_ROWS_PROVE * raw_error else plain
 
 
 def _better_scale(search: Search) -> Found:
@@ -140,7 +155,7 @@ def _nested(search: Search, log_target: bool) -> Floats:
 def _additive_spec(plain: ModelSpec, found: Found, rows: TrainingRows, complete: bool) -> ModelSpec:
     fit, pilot = found.fit, None
     if found.delta:
-        # Weights from a sample would pull the whole source's fit towards the sample's, so they only guard against slips.
+        # Weights from a sample would pull the source's fit towards the sample's, so they only guard against slips.
         delta = (
             found.delta if complete else max(found.delta, _SLIP_DEVIATIONS * robust_deviation(fit.held_out_residuals))
         )

@@ -77,7 +77,8 @@ def _additive_spec_holds(spec: ModelSpec, measured: Schema) -> bool:
             if not set(effect.keys) <= {level.key for level in column.levels}:
                 return False
         elif isinstance(effect, Slope) and isinstance(column, Number) and effect.carry and effect.high is not None:
-            if column.high > effect.high + _LATER_DATES * (column.high - column.low):
+            unseen_years = column.high - effect.high
+            if unseen_years > _LATER_DATES * (column.high - column.low):
                 return False
     return not (spec.log_target and measured.target.low < 0)
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from downslope.arrays import Floats, Integers
-from downslope.effects import Effect, Levels, NumberLevels
+from downslope.effects import Effect
 from downslope.effects.design import term_spans
 from downslope.scanning.moments import Matrix, Moments, as_dense
 from downslope.selection.cholesky import Cholesky
@@ -46,7 +46,7 @@ class Ridge:
                 diagonal[span] = strength
             else:
                 blocks.append((span, strength * matrix))
-            if isinstance(effect, Levels | NumberLevels) and effect.size > largest and strength > 0:
+            if effect.is_table and effect.size > largest and strength > 0:
                 table, largest = span, effect.size
         return cls(diagonal, tuple(blocks), table)
 

@@ -4,6 +4,7 @@ Each round sets λ ← σ²·edf / θᵀPθ, where edf is the effect's effective
 Fasiolo 2017). An effect whose edf falls to nothing is dropped.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +21,7 @@ from downslope.selection.direct import Coefficients, NormalEquations, Ridge
 
 _DENSE_TERMS = 3_500  # the moments of more terms than this are kept sparse
 _FADED_EDF = 0.3  # an effect with less, and a penalty that is still rising, is dropped
+_FADED_SHARE = 0.02  # and so much more for each of its terms
 _GREATEST_CHANGE = 30.0  # of a penalty in one round
 _WEAKEST = 1e-7  # penalty, as a share of a term's sum of squares, that keeps the equations solvable
 _EXACT = 1e-14  # a smaller error variance, as a share of the target's, is rounding
@@ -74,14 +76,8 @@ class PenalisedFit:
 
     @cached_property
     def edf(self) -> Floats:
-        """Each effect's effective degrees of freedom: its size, less λ·tr((G + Λ)⁻¹P) over its terms."""
-        inverse = self.equations.inverse_diagonal[1:]
-        edf = []
-        for each, span in zip(self.candidates, self.design.spans, strict=True):
-            matrix = each.effect.penalty()
-            trace = inverse[span].sum() if matrix is None else np.sum(self.equations.inverse_block(span) * matrix)
-            edf.append(each.effect.size - each.penalty * trace)
-        return np.maximum(edf, 0.0)
+        """Each effect's effective degrees of freedom."""
+        return np.maximum([self.equations.edf[span].sum() for span in self.design.spans], 0.0)
 
     @property
     def df_resid(self) -> float:
@@ -103,27 +99,29 @@ class PenalisedFit:
         """The fit after so many updates of its penalties."""
         fit = self
         for _ in range(rounds):
-            fit = fit._updated()
+            kept = fit.updated_candidates()
+            spans = dict(zip(map(id, fit.design.effects), fit.design.spans, strict=True))
+            terms = [term for each in kept for term in range(*spans[id(each.effect)].indices(fit.size))]
+            effects, bases = tuple(each.effect for each in kept), tuple(each.basis for each in kept)
+            fit = PenalisedFit(tuple(kept), replace(fit.design, effects=effects, bases=bases), fit.moments.only(terms))
         return fit
 
-    def _updated(self) -> "PenalisedFit":
+    def updated_candidates(self) -> list[Candidate]:
+        """With the penalties that this fit calls for, and without the effects that have faded."""
         squares = self.moments.weight * self.moments.deviation[:-1] ** 2
-        kept: list[Candidate] = []
-        terms: list[int] = []
+        kept = []
         for each, span, edf in zip(self.candidates, self.design.spans, self.edf.tolist(), strict=True):
             theta, matrix = self.coefficients.theta[span], each.effect.penalty()
             size = float(theta @ theta if matrix is None else theta @ matrix @ theta)
-            wanted = self.variance * edf / size if size > 0 else np.inf
-            if edf < _FADED_EDF and not wanted < each.penalty and not (each.required or each.fixed):
+            wanted = self.variance * edf / size if size > 0 else math.inf
+            has_faded = edf < _FADED_EDF + _FADED_SHARE * len(theta) and not wanted < each.penalty
+            if has_faded and not (each.required or each.fixed):
                 continue
-            bounded = np.clip(wanted, each.penalty / _GREATEST_CHANGE, each.penalty * _GREATEST_CHANGE)
+            bounded = min(max(wanted, each.penalty / _GREATEST_CHANGE), each.penalty * _GREATEST_CHANGE)
             largest = float(squares[span].max()) or 1.0
-            penalty = float(np.clip(bounded, _WEAKEST * largest, largest / _WEAKEST))
+            penalty = min(max(bounded, _WEAKEST * largest), largest / _WEAKEST)
             kept.append(each if each.fixed else replace(each, penalty=penalty))
-            terms += range(span.start, span.stop)
-        effects = tuple(each.effect for each in kept)
-        design = replace(self.design, effects=effects, bases=tuple(each.basis for each in kept))
-        return PenalisedFit(tuple(kept), design, self.moments.only(terms))
+        return kept
 
     def contributions(self) -> list[Floats]:
         """What each effect adds to each row."""

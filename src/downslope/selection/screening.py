@@ -4,7 +4,8 @@ A term with residual sum s and squared weight c gains s²/((c + k)σ²) − log(
 under a ridge penalty k. An effect's gain is the sum over its terms, at the best k. Noise gains nothing.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,8 +19,8 @@ from downslope.selection.penalties import Candidate
 LEAST_GAIN = 1.0  # of a column's own effect
 LEAST_PAIR_GAIN = 6.0  # higher, as there are many more pairs that could gain by chance
 TERM_COST = 0.015  # the gain that each term must bring, to be worth the time and the reader's attention
-_PENALTIES = np.array([1.0, 5.0, 25.0, 125.0, 625.0])
-_CHUNK_ROWS = 4_096
+VALUE_COST = 0.25  # higher for a number's own values, which are seldom labels
+PENALTIES = np.array([0.2, 1.0, 5.0, 25.0, 125.0, 625.0])
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,9 @@ class Residuals:
     weights: Floats
     variance: float  # of an error of unit weight
 
-    def without(self, taken: Sequence["Screened"]) -> "Residuals":
-        """Roughly what would be left once these effects were in the fit."""
-        left = self
-        for each in taken:
-            fitted = screen(each.candidate.effect, each.candidate.basis, left).fitted
-            left = replace(left, errors=left.errors - fitted)
-        return left
+    def less(self, fitted: Floats) -> "Residuals":
+        """What is left once this is explained too."""
+        return replace(self, errors=self.errors - fitted)
 
 
 @dataclass(frozen=True)
@@ -52,27 +49,19 @@ class Screened:
     def worth(self) -> float:
         """The gain, less what chance could give and what its terms cost."""
         effect = self.candidate.effect
-        return self.gain - (LEAST_PAIR_GAIN if isinstance(effect, Pair) else LEAST_GAIN) - TERM_COST * effect.size
+        cost = VALUE_COST if isinstance(effect, NumberLevels) else TERM_COST
+        return self.gain - (LEAST_PAIR_GAIN if isinstance(effect, Pair) else LEAST_GAIN) - cost * effect.size
 
 
-def _gains(
-    sums: Floats, squares: Floats, penalty: Floats | float, variance: float, novelty: Floats | float = 1.0
-) -> Floats:
-    gains: Floats = sums**2 / ((squares + penalty) * variance) - novelty * np.log1p(squares / penalty)
-    return gains
+def gains(scores: Floats, squares: Floats, penalty: Floats | float, novelty: Floats | float) -> Floats:
+    """Each term's gain. `scores` are the residual sums over σ."""
+    each: Floats = scores**2 / (squares + penalty) - novelty * np.log1p(squares / penalty)
+    return each
 
 
-def _novelty(effect: Effect) -> float:
-    """The share of an effect's degrees of freedom that the fit does not have already.
-
-    A pair of a by b terms adds only (a − 1)(b − 1) to its columns' own effects, and pays only for those.
-    """
-    return _side_novelty(effect.first) * _side_novelty(effect.second) if isinstance(effect, Pair) else 1.0
-
-
-def _side_novelty(side: Side) -> float:
+def side_novelty(side: Side) -> float:
+    """A pair of a by b terms adds only (a − 1)(b − 1) degrees of freedom to its columns' own, and pays for those."""
     return 1.0 if side.size == 1 or isinstance(side, Words) else 1 - 1 / side.size
-
 
 
 def unit_of(effect: Effect, basis: Basis) -> float:
@@ -85,84 +74,30 @@ def unit_of(effect: Effect, basis: Basis) -> float:
 
 def screen(effect: Effect, basis: Basis, residuals: Residuals) -> Screened:
     """Scores one effect."""
-    candidate_basis = basis
-    if effect.is_dense:
-        basis = Basis.single(basis.weights[0] - basis.weights[0].mean())
-    sums = basis.sums(residuals.weights * residuals.errors, effect.size)
-    squares = Basis(basis.places, basis.weights**2).sums(residuals.weights, effect.size)
-    penalties = _PENALTIES * unit_of(effect, basis)
-    gains = _gains(sums, squares, penalties[:, None], residuals.variance, _novelty(effect)).sum(axis=1)
-    penalty = float(penalties[gains.argmax()])
+    centred = Basis.single(basis.weights[0] - basis.weights[0].mean()) if effect.is_dense else basis
+    sums = centred.sums(residuals.weights * residuals.errors, effect.size)
+    squares = Basis(centred.places, centred.weights**2).sums(residuals.weights, effect.size)
+    penalties = PENALTIES * unit_of(effect, basis)
+    novelty = side_novelty(effect.first) * side_novelty(effect.second) if isinstance(effect, Pair) else 1.0
+    totals = gains(sums / math.sqrt(residuals.variance), squares, penalties[:, None], novelty).sum(axis=1)
+    penalty = float(penalties[totals.argmax()])
     theta = sums / (squares + penalty)
-    fitted = basis.times(theta)
+    fitted = centred.times(theta)
     # Terms that overlap overshoot together, so the step is cut to the best length.
     length = float(theta @ sums) / (float(residuals.weights @ fitted**2 + penalty * theta @ theta) or 1.0)
-    return Screened(Candidate(effect, candidate_basis, penalty), float(gains.max()), length * theta, length * fitted)
+    return Screened(Candidate(effect, basis, penalty), float(totals.max()), length * theta, length * fitted)
 
 
-def pair_of(first: Side, second: Side, first_basis: Basis, second_basis: Basis) -> tuple[Pair, Basis] | None:
-    """The product of two sides, less the cells in which no row falls."""
-    grid = first.size * second.size
-    cells = (first_basis.places[:, None] * second.size + second_basis.places).ravel()
-    weights = np.abs(first_basis.weights[:, None] * second_basis.weights).ravel()
-    if not len(filled := np.flatnonzero(np.bincount(cells, weights, grid))):
-        return None
-    pair = Pair(first=first, second=second, cells=tuple(filled.tolist()))
-    return pair, pair.product(first_basis, second_basis)
-
-
-class PairScreen:
-    """Scores the product of every two sides at once, by multiplying the matrix of all their terms with itself."""
-
-    def __init__(self, sides: Sequence[tuple[Side, Basis]], weights: Floats) -> None:
-        self.sides = list(sides)
-        blocks = [basis.dense(side.size, np.float32) / np.sqrt(_mean_square(side, basis)) for side, basis in sides]
-        self._terms = np.concatenate(blocks, dtype=np.float32)
-        self._starts = np.cumsum([0, *(side.size for side, _ in sides)])[:-1]
-        self._squares = _weighted_products(self._terms**2, weights)
-        novelty = np.repeat([_side_novelty(side) for side, _ in sides], [side.size for side, _ in sides])
-        self._novelty = np.outer(novelty, novelty).astype(np.float32)
-        columns = np.array([side.column for side, _ in sides])
-        self._of_two_columns = np.triu(columns[:, None] != columns)
-
-    def ranked(self, residuals: Residuals, least_gain: float) -> Iterator[tuple[int, int]]:
-        """The places of the two sides of each pair with at least this gain, best first."""
-        sums = _weighted_products(self._terms, residuals.weights * residuals.errors / np.sqrt(residuals.variance))
-        gains = np.zeros(self._of_two_columns.shape)
-        for penalty in _PENALTIES.tolist():
-            cells = _gains(sums, self._squares, penalty, 1.0, self._novelty)
-            gains = np.maximum(gains, np.add.reduceat(np.add.reduceat(cells, self._starts), self._starts, axis=1))
-        gains *= self._of_two_columns
-        for place in np.argsort(-gains, axis=None)[: np.count_nonzero(gains > least_gain)].tolist():
-            yield divmod(place, len(gains))
-
-
-def _mean_square(side: Side, basis: Basis) -> float:
-    return (float(np.mean(basis.weights**2)) or 1.0) if side.is_dense else 1.0
-
-
-def _weighted_products(terms: Floats, weights: Floats) -> Floats:
-    """terms·diag(weights)·termsᵀ, as two symmetric products, each of which takes half the work of a general one."""
-    products = np.zeros((len(terms), len(terms)), np.float32)
-    for sign in (1, -1):
-        rows = np.flatnonzero(sign * weights > 0)
-        for start in range(0, len(rows), _CHUNK_ROWS):
-            own = rows[start : start + _CHUNK_ROWS]
-            scaled = terms.take(own, axis=1) * np.sqrt(sign * weights[own]).astype(np.float32)
-            products += sign * (scaled @ scaled.T)
-    return products
-
-
-def greedy(offered: Sequence[Screened], residuals: Residuals, most_terms: int, may_eliminate: bool) -> list[Screened]:
+def greedy(offered: Sequence[Screened], residuals: Residuals, most_terms: int, largest_table: int) -> list[Screened]:
     """The candidates that are still worth their terms once the better ones have had their turn.
 
-    With `may_eliminate`, one table of any size can be taken beside `most_terms`.
+    Beside `most_terms`, one table of up to `largest_table` terms may be taken, as the equations can eliminate it.
     """
     waiting, taken = sorted((each for each in offered if each.worth > 0), key=lambda each: each.worth), []
     while waiting:
         best = waiting.pop().candidate
         too_large = best.effect.size > most_terms
-        if too_large and not (may_eliminate and isinstance(best.effect, NumberLevels)):
+        if too_large and not (best.effect.is_table and best.effect.size <= largest_table):
             continue
         again = screen(best.effect, best.basis, residuals)
         if again.worth <= 0:
@@ -172,8 +107,8 @@ def greedy(offered: Sequence[Screened], residuals: Residuals, most_terms: int, m
             continue
         taken.append(again)
         if too_large:
-            may_eliminate = False
+            largest_table = 0
         else:
             most_terms -= best.effect.size
-        residuals = replace(residuals, errors=residuals.errors - again.fitted)
+        residuals = residuals.less(again.fitted)
     return taken
