@@ -39,10 +39,10 @@ def why_stopped(solver: Solver, history: CostHistory, stop: Stop, converged: boo
         return f"It took the {steps} asked for, and ended {'at' if converged else 'short of'} the minimum."
     if stop == "budget":
         return f"It gave up after {steps}, short of the minimum."
-    if solver.name == "conjugate":
+    if solver.stops_itself:
         said = f"The gradient vanished after {steps}, at the minimum that a direct solution gives."
     else:
-        said = f"It came {'close to' if solver.hovers else 'to'} the minimum in {steps}."
+        said = f"It came {'close to' if solver.hovers or history.refinements else 'to'} the minimum in {steps}."
     if history.refinements:
         said += f" Refinement on the rows then added the last digits of θ, in {count(history.refinements, 'step')}."
     return said

@@ -25,7 +25,7 @@ def compare_descents(landscape: Landscape, settings: DescentSettings, start: Flo
     trials = {f"rate {rate:g}": batch.at_rate(rate, constant=True) for rate in sorted(rates)}
     names = _OPTIMIZERS if landscape.quadratic.lasso is None else _PROXIMAL
     trials |= {name: make_solver(landscape, name, settings) for name in names}
-    if landscape.is_quadratic:
+    if landscape.quadratic.lasso is None:
         trials["conjugate"] = make_solver(landscape, "conjugate", settings)
     return {name: _gaps(landscape, solver, start) for name, solver in trials.items()}
 

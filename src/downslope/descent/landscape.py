@@ -17,6 +17,8 @@ from downslope.descent.scaler import Scaler
 from downslope.selection.direct import Coefficients
 
 HUBER_DEVIATIONS = 1.345  # 95% as efficient as least squares on normal errors
+_CAUTION = 0.05
+_COST_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,13 @@ class Landscape:
     def within_noise(self) -> float:
         """A distance from the minimum that is a small part of what a fresh draw of the rows would move it by."""
         return 0.3 * self.error_spread / self.spread * math.sqrt(self.problem.size / self.problem.moments.count)
+
+    def robust_gap(self, distance: float) -> float:
+        """Rather less than a robust cost rises over this distance from its minimum, where its bottom is not flat."""
+        away, loss = distance * self.spread, self.loss
+        share = min(1.0, away / self.error_spread)  # of the rows whose errors change sign on the way
+        slope = share if loss.kind == "absolute" else min(away, share * loss.delta)
+        return _CAUTION * slope * away + _COST_ROUNDING * self.reference.cost
 
     def length(self, step: Floats) -> float:
         """How far a step moves the predictions, as a share of the target's spread."""

@@ -12,6 +12,8 @@ from downslope.arrays import Floats
 from downslope.config.settings import DescentSettings
 from downslope.descent import optimizers
 from downslope.descent.landscape import Landscape
+from downslope.descent.line_search import conjugate_on_rows
+from downslope.descent.objectives import RowCost
 from downslope.descent.optimizers import Iterate, Schedule, Stochastic
 from downslope.descent.whitening import BlockWhitening
 from downslope.wording import count
@@ -30,7 +32,12 @@ _WORST_ROUNDING = 1e-6
 _LEVEL = 1e-14
 _LEVEL_FOR_A_SUM_OF_EFFECTS = 1e-10
 
+_NARROWEST_ROUNDING = 1e-6  # of the absolute loss, in deviations of the errors
+_WHY_NO_RATE = "each step goes to the lowest point along its direction"
+
 _MOST_ITERATIONS = 500_000
+_MOST_CONJUGATE_STEPS = 20_000
+_MOST_STEPS_TO_A_CORNER = 500  # of the absolute cost, which refinement finds far sooner
 _MOST_WORK = 3e10  # multiplications, which come to some tens of seconds
 
 
@@ -40,11 +47,12 @@ class Solver:
 
     name: OptimizerName
     steps: Callable[[Floats, Schedule], Iterator[Iterate]]
-    schedule: Schedule | None  # None for conjugate gradients, which work out each step and stop by themselves
+    schedule: Schedule | None  # None for conjugate gradients, which work out each step
     why_rate: str
     tolerance: float
     budget: int  # iterations, when it is left to run
     hovers: bool = False  # whether it stays about the minimum and never quite lands
+    stops_itself: bool = False  # when its gradient vanishes, with no look at the reference solution
 
     def at_rate(self, rate: float | None, constant: bool) -> "Solver":
         """With the user's rate, if there is one; and, if `constant`, with a rate that never adapts."""
@@ -70,17 +78,13 @@ def chosen_solver(landscape: Landscape, settings: DescentSettings) -> Solver:
     """The one that the settings ask for, at its own rate."""
     if settings.method != "auto":
         return make_solver(landscape, settings.method, settings, averaged=not is_textbook(settings))
-    if landscape.is_quadratic:
-        return make_solver(landscape, "conjugate", settings)
-    solver = make_solver(landscape, "momentum", settings)
-    # Refinement follows, so there is no use in hovering until the budget is spent.
-    return replace(solver, tolerance=max(solver.tolerance, landscape.within_noise)) if solver.hovers else solver
+    return make_solver(landscape, "conjugate" if landscape.quadratic.lasso is None else "momentum", settings)
 
 
 def make_solver(landscape: Landscape, name: OptimizerName, settings: DescentSettings, averaged: bool = True) -> Solver:
     """`averaged` applies to the stochastic optimisers."""
     if name == "conjugate":
-        return _conjugate(landscape)
+        return _conjugate_on_rows(landscape, landscape.robust) if landscape.robust else _conjugate(landscape)
     if name in STOCHASTIC:
         return _stochastic(landscape, name, settings, averaged)
     rough = landscape.loss.kind == "absolute"
@@ -132,10 +136,19 @@ def _conjugate(landscape: Landscape) -> Solver:
     def steps(point: Floats, schedule: Schedule) -> Iterator[Iterate]:
         return optimizers.conjugate(landscape.quadratic, point, whiten, shortest)
 
-    why = "each step goes to the lowest point along its direction"
-    return Solver(
-        "conjugate", steps, None, why, max(tolerance, 10 * _rounding(landscape)), max(20_000, _budget(landscape))
-    )
+    tolerance = max(tolerance, 10 * _rounding(landscape))
+    return Solver("conjugate", steps, None, _WHY_NO_RATE, tolerance, _MOST_CONJUGATE_STEPS, stops_itself=True)
+
+
+def _conjugate_on_rows(landscape: Landscape, objective: RowCost) -> Solver:
+    rough = objective.loss.kind == "absolute"
+    narrowest = _NARROWEST_ROUNDING * landscape.error_spread if rough else objective.loss.delta
+
+    def steps(point: Floats, schedule: Schedule) -> Iterator[Iterate]:
+        return conjugate_on_rows(objective, point, landscape.reach, narrowest)
+
+    budget = _MOST_STEPS_TO_A_CORNER if rough else _MOST_CONJUGATE_STEPS
+    return Solver("conjugate", steps, None, _WHY_NO_RATE, _tolerance(landscape, "conjugate"), budget, hovers=rough)
 
 
 def _stochastic(landscape: Landscape, name: OptimizerName, settings: DescentSettings, averaged: bool) -> Solver:

@@ -16,7 +16,6 @@ from downslope.descent.solvers import Solver
 _KEPT_COEFFICIENTS = 10  # θ at every step is kept for a model with no more
 _KEPT_CELLS = 11_000_000  # or with fewer, on a very long run; two coefficients always fit
 _RUNAWAY = 1e12  # times the cost at the start
-_SAME_COST = 1e-7  # as a share, where the absolute cost has a flat bottom
 
 
 class Trace:
@@ -56,11 +55,11 @@ class Trace:
         self.refinements += 1
 
     def is_within(self, tolerance: float) -> bool:
-        """Whether the last point is so near the minimum, or as low as it on the flat bottom of an absolute cost."""
+        """Whether the last point is so near the minimum or, on a robust cost's flat bottom, as low as it."""
         landscape = self.landscape
         if landscape.distance(self.point) <= tolerance:
             return True
-        return landscape.loss.kind == "absolute" and self.gaps[-1] <= landscape.reference.cost * _SAME_COST
+        return landscape.robust is not None and self.gaps[-1] <= landscape.robust_gap(tolerance)
 
     def follow(self, solver: Solver, to_the_limit: bool) -> bool:
         """Runs the optimiser until it arrives or, if asked, for all its iterations. False if the cost ran away."""
@@ -68,7 +67,7 @@ class Trace:
         at_zero = landscape.objective.cost(np.zeros(len(self.point)))
         ceiling = _RUNAWAY * max(self.costs[0], landscape.reference.cost, at_zero)
         schedule = replace(solver.schedule) if solver.schedule else Schedule(0.0)
-        watched = not to_the_limit and solver.schedule is not None
+        watched = not to_the_limit and not solver.stops_itself
         with np.errstate(over="ignore", invalid="ignore"):
             for iterate in itertools.islice(solver.steps(self.point, schedule), self.limit):
                 self._record(iterate)

@@ -21,7 +21,7 @@ from downslope.descent.trace import Trace
 from downslope.errors import InputError
 from downslope.selection.direct import Coefficients
 
-_NEAR_ENOUGH = 1e-6  # for a run that is held to a number of iterations
+_NEAR_ENOUGH = 1e-6  # for a run that is held to a number of iterations, and for a lasso on terms that are all but alike
 _STABLE_RATES = {"batch": 2, "momentum": 4 / 3}  # in units of 1/L
 _FAR_ABOVE_THE_START = 100
 _FIRST_WIDTH = 0.1  # over which refinement rounds the absolute loss, in deviations of the errors
@@ -149,7 +149,7 @@ def _is_running_away(landscape: Landscape, settings: DescentSettings, trace: Tra
 
 def _tolerance(landscape: Landscape, solver: Solver, settings: DescentSettings) -> float:
     """The distance from the minimum within which a finished run counts as converged."""
-    if settings.iterations is not None:
+    if settings.iterations is not None or landscape.quadratic.lasso is not None:
         return max(solver.tolerance, _NEAR_ENOUGH)
     return max(solver.tolerance, landscape.within_noise) if solver.hovers else solver.tolerance
 
@@ -159,7 +159,8 @@ def _refined(landscape: Landscape, trace: Trace) -> Measured | None:
     problem, factor, scaling = landscape.problem, landscape.scaler.factor, landscape.scaler.working
     if robust := landscape.robust:
         for point in newton_steps(robust.rows, robust.loss, trace.point, landscape.error_spread * _FIRST_WIDTH):
-            trace.add_refinement(point, robust.cost(point))
+            if (cost := robust.cost(point)) < trace.costs[-1]:  # a step on the rounded loss may raise the true one
+                trace.add_refinement(point, cost)
         return None
     if factor is None or not is_worth_refining(problem, factor):
         return None
