@@ -27,6 +27,10 @@ def kind(cells, name="x", **options):
         ["1Story", "2Story", "1.5Fin"],
         [f"{feet}-{inches}" for feet in (5, 6) for inches in range(12)],
         ["01720", "60614", "60614"],
+        ["<40", ">=40"],
+        ["Above 65", "Below 65"],
+        ["50-", "55-", "60-"],
+        [f"978-0{amount:09}" for amount in AMOUNTS],
         ["1;2", "3;4;5", "2"],
         ["1.2.3", "1.10.12"],
     ],
@@ -40,6 +44,7 @@ def test_labels_that_look_like_numbers(cells):
     [
         ["3", "000", "7", "9", "1", "4"],
         [f"{amount:08}" for amount in AMOUNTS],
+        ["<25", "25-29", "30-35", ">35"],
         ["5K", "10K", "21K"],
         [*AMOUNTS[:30], *["On request"] * 20],
         [""],

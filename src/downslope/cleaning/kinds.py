@@ -75,7 +75,7 @@ def kind_of_cells(cells: pa.Array) -> Kind:
     glance = spread_cells(cells, _GLANCED_AT)
     if _date_share(glance) and _date_share(cells) >= _DATE_SHARE:
         return "date"
-    if np.isnan(read_numbers(glance, ".", Profile())[0]).all() or _are_codes(cells):
+    if np.isnan(read_numbers(glance, ".", Profile())[0]).all() or _are_codes(cells) or _are_classes(cells):
         return "category"
     return "number" if _mostly_numbers(cells) else "category"
 
@@ -125,14 +125,25 @@ def _are_codes(cells: pa.Array) -> bool:
     return len(affixes) > 1 and bool(letters)
 
 
+def _are_classes(cells: pa.Array) -> bool:
+    """Figures that a number would misrepresent: <40 and >=40; 50- and 55-; or a score such as 3-1, beside 1-3."""
+    pairs = pc.extract_regex(cells, r"^(?P<first>\d{1,15}) ?[-–] ?(?P<second>\d{1,15})$").drop_null()
+    first, second = pairs.flatten()
+    no_range = (as_floats(first) > as_floats(second)) | as_mask(pc.match_substring_regex(second, r"^0\d\d"))
+    if np.count_nonzero(no_range) > _FEW_SLIPS * len(cells):
+        return True
+    if len(texts := cells.unique()) > _FEW_LABELS:
+        return False
+    values, groups = read_numbers(texts, ".", Profile())
+    bounds = [value for group in groups if Form.BOUND in group.reading.forms for value in values[group.rows]]
+    return len(set(bounds)) < len(bounds) or bool(as_mask(pc.match_substring_regex(texts, r"^\d+-$")).all())
+
+
 def _mostly_numbers(cells: pa.Array) -> bool:
     """The more varied the numbers are, and the fewer the words among them, the more words are put up with."""
     profile = Profile()
     read_numbers(cells, ".", profile)
     junk, words = profile[Form.UNREADABLE].cells, len(profile.texts)
-    texts, rows = profile.texts.arrays()
-    if rows[as_mask(pc.match_substring_regex(texts, r"^\d+ ?[-–:] ?\d+$"))].sum() > _FEW_SLIPS * len(cells):
-        return False  # beside a score of 3-1 or a height of 6-2, 1-3 is no range
     variety = len(cells.unique()) - words
     odd = sorted(
         tally.cells

@@ -15,6 +15,7 @@ from downslope.cleaning.rules.decimal_mark import is_plain
 from downslope.cleaning.schema import Schema
 from downslope.cleaning.values.forms import Form
 from downslope.errors import InputError
+from downslope.sources.names import is_unnamed
 from downslope.sources.source import Source
 
 HELD_OUT = "what the rows are split by"
@@ -58,7 +59,7 @@ def _kinds(
     ignored, candidates = {}, set(roles.candidates)
     for name in filter(None, {roles.target, roles.weights, roles.group, *candidates, *roles.filtered}):
         kind = stated.get(name) or kind_of_cells(cells[name])
-        may_be_left_out = name in candidates and name not in roles.asked and len(candidates) > 1
+        may_be_left_out = name in candidates and name not in roles.asked
         if name == roles.group and kind != "date" and name not in roles.asked:
             kind, ignored[name] = "category", HELD_OUT
         elif may_be_left_out and name not in stated and is_identifier(name, table[name], kind, source.headed):
@@ -68,6 +69,10 @@ def _kinds(
         elif name not in stated and kind == "number" and are_codes(name, cells[name]):
             kind = "category"
         kinds[name] = kind
+    if ignored.keys() >= candidates:  # then the numbering is all that there is to predict from
+        for name in [name for name in roles.candidates if ignored[name] == IDENTIFIER and not is_unnamed(name)][-1:]:
+            kinds[name] = kind_of_cells(cells[name])
+            del ignored[name]
     return kinds, {name: ignored[name] for name in source.names if name in ignored}
 
 

@@ -12,7 +12,7 @@ from downslope.cleaning.values.forms import Form
 
 
 class BottomCode(Rule[Number]):
-    """Proven where only one figure has the minus, repeatedly, and the column holds nothing smaller."""
+    """Proven where only one figure has the minus, repeatedly, and the column holds ranges or nothing smaller."""
 
     def learn(self, column: Number, profile: Profile, context: Context) -> Number:
         dashed = profile[Form.TRAILING_MINUS]
@@ -20,7 +20,8 @@ class BottomCode(Rule[Number]):
         is_one_figure = dashed.cells > 1 and dashed.smallest == figure
         is_floor = all(end >= figure for end in profile.ends if end != -figure)
         has_cents = not dashed.example.rstrip("- ")[-3:].isdigit()  # as a repeated refund has
-        proven = is_one_figure and is_floor and (profile[Form.BOUND].cells or not has_cents)
+        is_an_open_band = profile[Form.RANGE].cells > 0  # as 40- is after 25-39
+        proven = is_one_figure and (is_an_open_band or (is_floor and (profile[Form.BOUND].cells or not has_cents)))
         return column.replace(bottom_code=figure if proven else None)
 
     def apply(self, column: Number, cells: Cells, profile: Profile) -> None:
@@ -31,5 +32,5 @@ class BottomCode(Rule[Number]):
 
     def describe(self, column: Number, profile: Profile, context: Context) -> Iterator[Entry]:
         dashed, override = profile[Form.TRAILING_MINUS], context.relabelling(column)
-        action = 'a trailing minus read as "or less"' if column.bottom_code else "a trailing minus read as negative"
+        action = "a trailing minus read as an open band" if column.bottom_code else "a trailing minus read as negative"
         yield Entry(column.name, action, dashed.cells, dashed.example, override, notable=bool(column.bottom_code))
