@@ -41,7 +41,7 @@ class Cleaned:
 
     @property
     def findings(self):
-        found = reading_findings(self.source, self.settings, self.schema, self.counts, self.values)
+        found = reading_findings(self.source, self.settings, self.schema, self.counts, self.values, self.schema.columns)
         return {finding.code: finding.message for finding in found}
 
     @property

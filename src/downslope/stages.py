@@ -125,7 +125,8 @@ def scan(
             )
         )
     log = cleaning_log(source, settings, schema, counts)
-    found = reading_findings(source, settings, schema, counts, sample.values)
+    used = {name for effect in held.spec.effects for name in effect.columns}
+    found = reading_findings(source, settings, schema, counts, sample.values, used)
     return Scanned(schema, held.spec, held.folds, choice.splitter.splits, counts, sample, log, found, effort)
 
 

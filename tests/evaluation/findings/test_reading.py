@@ -4,6 +4,8 @@ import pytest
 from cleaned import clean, column
 from tables import SHARED, cars, needs_shared, with_fuel, write
 
+from downslope.evaluation.findings.reading import reading_findings
+
 
 def test_a_healthy_table_has_no_finding():
     assert clean(write(with_fuel(cars(500)).assign(id=range(500))), "price").findings == {}
@@ -48,3 +50,10 @@ def test_unreadable_cells_quote_only_a_common_text():
     common = column([*range(100, 150), *["ask"] * 10]).findings["unreadable-cells"]
     rare = column([*range(100, 150), "ask Ann", "ask Bob", "ask Cy", "ask Di"], rows=54).findings["unreadable-cells"]
     assert '"ask"' in common and "--categorical x" in common and "ask" not in rare
+
+
+@pytest.mark.parametrize("cells", [[*range(100, 150), *["ask"] * 10], ["48.000", "7.500"]])
+def test_no_cell_of_an_unused_column_is_quoted(cells):
+    own = column(cells)
+    (finding,) = reading_findings(own.source, own.settings, own.schema, own.counts, own.values, used=())
+    assert "ask" not in finding.message and "48.000" not in finding.message

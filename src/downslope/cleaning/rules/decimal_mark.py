@@ -24,7 +24,7 @@ _SLIPS = 0.2  # with a greater share of cells that prove the other mark, the col
 _LARGE_WHOLE = 100
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _REWRITTEN = {
-    Form.MULTIPLIED: "multiplied out",
+    Form.MULTIPLIED: 'suffixes such as "k" multiplied out',
     Form.RANGE: "ranges, as their midpoint",
     Form.BOUND: "open bands, as their bound",
     Form.COMPOUND: "compound units added up",

@@ -1,5 +1,6 @@
 """Turns a column of text into numbers, one shape of cell at a time and with no loop over rows."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ Bytes = NDArray[np.uint8]
 _SHAPE = bytes.maketrans(b"012345678", b"9" * 9)
 _PROOFS = {".": Form.POINT, ",": Form.COMMA}
 _EITHER = {".": Form.EITHER_POINT, ",": Form.EITHER_COMMA}
+_BRACKETED = re.compile(r"[(\[（［][^(\[（［]*$")
 _FULL_WIDTH_LEAD = 0xEF  # the first byte of a full-width digit
 
 
@@ -58,6 +60,8 @@ def read_numbers(texts: pa.Array, mark: str, profile: Profile) -> tuple[Floats, 
             unreadable[rows] = True
             continue
         example = texts[rows[0]].as_py()
+        if Form.NOTED in reading.forms:  # the note may be anything, such as a name
+            example = _BRACKETED.sub("(…)", example)
         if not reading.amounts:
             profile.note(Form.GAP, len(rows) if example.strip() else 0, example)
             continue

@@ -1,6 +1,6 @@
 """Findings about how the source was read: what was ambiguous, left out, made a gap or repeated."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from downslope.cleaning.learning import context_of
 from downslope.cleaning.refusals import ambiguous_date
 from downslope.cleaning.rows import CODED_TARGET, OTHER_UNIT, RAGGED, REPEATED_HEADER, TOTALS
 from downslope.cleaning.rules.dates import borrowing_files
-from downslope.cleaning.rules.decimal_mark import OTHER, decimal_mark, doubtful
+from downslope.cleaning.rules.decimal_mark import OTHER, SIGNS, decimal_mark, doubtful
 from downslope.cleaning.rules.rule import Context
 from downslope.cleaning.rules.units import is_public, units_apart
 from downslope.cleaning.schema import Schema
@@ -30,31 +30,38 @@ _TIMES_CHANCE = 4
 
 
 def reading_findings(
-    source: Source, settings: Settings, schema: Schema, counts: RowCounts, values: Values
+    source: Source, settings: Settings, schema: Schema, counts: RowCounts, values: Values, used: Collection[str] = ()
 ) -> list[Finding]:
-    """What needs attention in the reading of a scanned source. `values` are those of the counts' sample."""
+    """What needs attention in the reading of a scanned source. `values` are those of the counts' sample.
+
+    Findings are forwarded, so they quote cells only of the target and of the columns that the model has `used`.
+    """
+    quoted = {schema.target.name, *used}
     context = context_of(source, settings, schema, counts.profiles)
     columns = [column for column in schema.columns.values() if isinstance(column, Number) and column.part == "all"]
     return [
-        *_ambiguous_numbers(columns, counts, context),
+        *_ambiguous_numbers(columns, counts, context, quoted),
         *_ambiguous_dates(columns, counts, source, settings),
         *_passed_over(source),
         *_dropped_rows(schema, counts, context),
         *_sentinels(columns, context),
-        *_unreadable_cells(columns, counts, context),
+        *_unreadable_cells(columns, counts, context, quoted),
         *_duplicates(schema, counts, values),
     ]
 
 
-def _ambiguous_numbers(columns: list[Number], counts: RowCounts, context: Context) -> Iterator[Finding]:
+def _ambiguous_numbers(
+    columns: list[Number], counts: RowCounts, context: Context, quoted: set[str]
+) -> Iterator[Finding]:
     for column in columns:
         profile = counts.profiles[column.name]
         if column.is_date or context.settings.decimal or decimal_mark(profile, context.locale).certain:
             continue
         written, unsure = doubtful(profile)
         reading = "the decimal mark" if written == column.decimal else "a thousands separator"
+        example = f'"{unsure.example}"' if column.name in quoted else f"a figure such as 1{SIGNS[written]}234"
         seen = (
-            f'In {column.name}, "{unsure.example}" could be read two ways, a factor of 1,000 apart. '
+            f"In {column.name}, {example} could be read two ways, a factor of 1,000 apart. "
             f"The {written} was taken as {reading}. Confirm that with "
         )
         remedies = (Remedy("decimal", column.decimal), ", or give ", Remedy("decimal", OTHER[column.decimal]))
@@ -118,7 +125,9 @@ def _sentinels(columns: list[Number], context: Context) -> Iterator[Finding]:
         yield Finding("missing-code", (seen, Remedy("keep_codes", True), "."))
 
 
-def _unreadable_cells(columns: list[Number], counts: RowCounts, context: Context) -> Iterator[Finding]:
+def _unreadable_cells(
+    columns: list[Number], counts: RowCounts, context: Context, quoted: set[str]
+) -> Iterator[Finding]:
     for column in columns:
         profile, remedy = counts.profiles[column.name], context.relabelling(column)
         junk = profile[Form.UNREADABLE].cells
@@ -128,7 +137,7 @@ def _unreadable_cells(columns: list[Number], counts: RowCounts, context: Context
             common = [
                 text for text, rows in profile.texts.commonest(1).items() if rows >= context.settings.min_level_rows
             ]
-            example = f', such as "{clipped(common[0], 40)}",' if common else ""
+            example = f', such as "{clipped(common[0], 40)}",' if common and column.name in quoted else ""
             seen = f"{count(junk, 'cell')} of {column.name}{example} could not be read, and count as gaps. "
             yield Finding("unreadable-cells", (seen + "If they are labels, give ", remedy, "."))
 
