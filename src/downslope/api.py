@@ -4,7 +4,6 @@ import os
 from typing import Any
 
 from downslope import pipeline
-from downslope.config.commands import for_python
 from downslope.config.jobs import find_jobs
 from downslope.config.settings import Settings, make_settings
 from downslope.errors import InputError, TrainingError
@@ -22,9 +21,7 @@ def fit(data: Any, target: str | None = None, **settings: Any) -> Model:
     """
     with worded_for_python():
         refuse_ignored("fit", data, settings, OF_FIT)
-        model = pipeline.fit_model(data, make_settings({"target": target, **settings}))
-    findings = tuple(finding | {"message": for_python(finding["message"])} for finding in model.findings)
-    return model.replace(findings=findings)
+        return pipeline.fit_model(data, make_settings({"target": target, **settings}))
 
 
 def run(data: Any, target: str | None = None, **settings: Any) -> dict[str, Any]:

@@ -80,4 +80,5 @@ def fit_model(data: Any, settings: Settings) -> Model:
         scanned, training, evaluation = fit(untracked, job, data)
     if failures := failed_gates(fit_summary(settings, scanned, training, evaluation), evaluation.findings, settings):
         raise TrainingError(" ".join(failure.worded("python") for failure in failures))
-    return evaluation.model
+    findings = tuple({"code": finding.code, "message": finding.worded("python")} for finding in evaluation.findings)
+    return evaluation.model.replace(findings=findings)

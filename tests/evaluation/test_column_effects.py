@@ -53,7 +53,7 @@ def test_a_plain_models_effects_are_its_theta_with_statsmodels_intervals(seed, r
     ("size", "margin", "log", "said"),
     [
         (-1720, 220, False, "1,720 lower (between 1,500 and 1,940)"),
-        (100, 300, False, "100.0 higher (anywhere from 200.0 lower to 400.0 higher)"),
+        (100, 300, False, "100 higher (anywhere from 200 lower to 400 higher)"),
         (np.log(1.25), None, True, "25% higher"),
     ],
 )
@@ -174,8 +174,10 @@ def test_a_gap_has_its_own_effect():
     frame.loc[::5, "price"] -= 50_000
     frame.loc[::5, "km"] = np.nan
     gap = table(effects(frame, form="plain")["km"], "gap")
-    assert gap.rows.item() == 60
-    assert abs(gap.effect.item() + 40_000) < gap.margin.item() * 1.5
+    right = smf.ols(
+        "price ~ km + age + gap", frame.assign(km=frame.km.fillna(frame.km.mean()), gap=frame.km.isna())
+    ).fit()
+    assert (gap.rows.item(), gap.effect.item()) == pytest.approx((60, 0.8 * right.params["gap[T.True]"]))
 
 
 def test_intervals_under_a_penalty_cover_the_truth():

@@ -1,5 +1,6 @@
 """Each finding on a table that has its trouble, and on healthy tables that only look as if they had."""
 
+import ast
 import re
 
 import numpy as np
@@ -26,8 +27,14 @@ def homes(rows=400, seed=0):
     return pd.DataFrame({"area": area, "rooms": rooms, "floor": floor, "price": price})
 
 
+def advice(message):
+    """The keyword argument that a message ends with."""
+    name, value = re.search(r"(\w+)=(.+)\.$", message).groups()
+    return {name: ast.literal_eval(value)}
+
+
 def excluded(frame, **settings):
-    return found(frame, **settings)["leak"].partition("--exclude ")[2].rstrip(".").split()
+    return advice(found(frame, **settings)["leak"])["exclude"]
 
 
 def test_the_manual_lists_every_code_in_order():
@@ -103,7 +110,7 @@ def test_a_slip_is_named_by_its_line_and_its_symptoms_are_not(form, rows, factor
     messages = found("homes.csv", form=form)
     assert list(messages) == ["slip"]
     assert "on line 9," in messages["slip"]
-    assert "slip" not in found("homes.csv", form=form, missing=messages["slip"].partition("--missing ")[2].rstrip("."))
+    assert "slip" not in found("homes.csv", form=form, **advice(messages["slip"]))
 
 
 def test_slips_in_both_directions_are_all_named():
@@ -130,7 +137,7 @@ def test_a_wild_input_is_named_by_its_line():
 def test_a_heap_of_zero_prices_is_named():
     frame = homes()
     frame.loc[::3, "price"] = 0
-    assert "--missing price:0" in found(frame)["suspicious-zeros"]
+    assert "missing=['price:0']" in found(frame)["suspicious-zeros"]
 
 
 def test_zeros_of_a_count_and_of_a_shut_shop_are_real():
@@ -144,14 +151,15 @@ def test_zeros_of_a_count_and_of_a_shut_shop_are_real():
 
 def test_a_capped_target_is_named():
     assert (
-        "--missing price:500000" in found(homes().assign(price=lambda t: t.price.clip(upper=500_000)))["capped-target"]
+        "missing=['price:500000']"
+        in found(homes().assign(price=lambda t: t.price.clip(upper=500_000)))["capped-target"]
     )
 
 
 def test_zero_for_unknown_is_named_in_an_input():
     frame = homes().assign(built=np.random.default_rng(4).integers(1950, 2020, 400))
     frame.loc[::10, "built"] = 0
-    assert "--missing built:0" in found(frame, form="plain")["suspicious-zeros"]
+    assert "missing=['built:0']" in found(frame, form="plain")["suspicious-zeros"]
 
 
 def test_noise_has_no_signal_and_many_columns_of_it_overfit():
@@ -173,7 +181,7 @@ def test_units_known_by_their_traits_are_found_and_the_remedy_gives_the_honest_e
     frame = frame.assign(**{f"trait{k}": random.normal(size=40).round(3)[unit] for k in range(5)})
     message = found(frame)["groups"]
     assert "40 repeated units" in message
-    split = downslope.fit(frame, "price", split_by=message.partition("--split-by ")[2].rstrip("."))
+    split = downslope.fit(frame, "price", **advice(message))
     assert "groups" not in {finding["code"] for finding in split.findings}
     growth = split.validation["mae"] / downslope.fit(frame, "price").validation["mae"]
     assert float(re.search(r"about ([\d.]+) times", message)[1]) == pytest.approx(growth, rel=0.5)
@@ -188,7 +196,7 @@ def test_units_that_no_one_column_tells_apart_are_found():
 @pytest.mark.parametrize("form", ["auto", "plain"])
 def test_named_units_are_found_unless_they_hardly_differ(form):
     unit, frame, _ = units()
-    assert "--split-by patient" in found(frame.assign(patient=[f"p{each}x" for each in unit]), form=form)["groups"]
+    assert "split_by='patient'" in found(frame.assign(patient=[f"p{each}x" for each in unit]), form=form)["groups"]
     unit, frame, _ = units(own_level=0.2)
     assert "groups" not in found(frame.assign(patient=[f"p{each}x" for each in unit]), form=form)
 
@@ -207,21 +215,21 @@ def test_a_wandering_series_is_worse_later_and_a_steady_one_is_not():
     random = np.random.default_rng(7)
     frame = pd.DataFrame({"date": pd.date_range("2020-01-01", periods=1000), "x": random.normal(size=1000).round(2)})
     wandering = 200 + random.normal(size=1000).cumsum() + frame.x
-    assert "--split-by date" in found(frame.assign(price=wandering.round(2)))["later-rows"]
+    assert "split_by='date'" in found(frame.assign(price=wandering.round(2)))["later-rows"]
     assert found(frame.assign(price=(200 + frame.index / 10 + frame.x + random.normal(size=1000)).round(2))) == {}
 
 
 def test_a_plain_model_is_told_what_an_additive_one_mends_itself():
     random, frame = np.random.default_rng(8), homes()
     bent = frame.assign(price=1e4 + (frame.area - 90) ** 2 + random.normal(0, 300, 400).round())
-    assert "--curve area" in found(bent, form="plain")["curvature"]
+    assert "curve=['area']" in found(bent, form="plain")["curvature"]
     assert found(bent) == {}
-    assert "--log price" in found(frame, form="plain")["uneven-spread"]
+    assert "log=['price']" in found(frame, form="plain")["uneven-spread"]
 
 
 def test_columns_that_repeat_each_other_are_named():
     frame = cars(200)
-    assert "--exclude months" in found(frame.assign(months=12 * frame.age), form="plain")["collinear"]
+    assert "exclude=['months']" in found(frame.assign(months=12 * frame.age), form="plain")["collinear"]
     miles = np.round(frame.km / 1.6 + np.random.default_rng(9).normal(0, 900, 200))
     assert "VIF" in found(frame.assign(miles=miles), form="plain")["collinear"]
 
@@ -233,7 +241,7 @@ def test_a_row_that_moves_theta_alone_is_influential():
 
 
 def test_descent_that_stops_short_says_how_to_go_on():
-    assert "Leave out --iterations" in found(cars(), iterations=2, learning_rate=0.01)["not-converged"]
+    assert "Leave out iterations" in found(cars(), iterations=2, learning_rate=0.01)["not-converged"]
 
 
 def test_no_finding_names_a_column_that_the_model_does_not_use():

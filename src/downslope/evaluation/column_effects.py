@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, Hashes
 from downslope.cleaning.columns import Category, Number, Values, numbers, take
 from downslope.cleaning.schema import Schema
-from downslope.effects import Effect, NumberLevels, Pair, Season
+from downslope.effects import Effect, Gap, NumberLevels, Pair, Season
 from downslope.effects.base import Columns
 from downslope.effects.design import term_spans
 from downslope.effects.spec import ModelSpec
@@ -18,12 +18,12 @@ from downslope.evaluation.columns.coordinates import Coordinates, find_coordinat
 from downslope.evaluation.columns.curves import as_labels, describe_number
 from downslope.evaluation.columns.dates import describe_date
 from downslope.evaluation.columns.families import find_leaders
-from downslope.evaluation.columns.grids import map_grid, pair_grid
+from downslope.evaluation.columns.grids import describe_map, pair_grid
 from downslope.evaluation.columns.pieces import Piece, total_part
 from downslope.evaluation.columns.subject import Description, Subject
 from downslope.evaluation.columns.tables import describe_category
 from downslope.evaluation.inference import Inference
-from downslope.model.column_effects import ColumnEffect, EffectGrid
+from downslope.model.column_effects import ColumnEffect, EffectGrid, Part
 from downslope.model.form import Form
 from downslope.scanning.sample import Sample
 
@@ -32,6 +32,8 @@ _FEWEST_ROWS = 2_000
 _PICTURED_COLUMNS = 40  # a weaker column's straight line is given by its slope alone
 _STRONG_PAIR = 0.05  # of the standard deviation of the prediction
 _MOST_PAIRS = 4
+_SAME_GAPS = 0.9  # of each column's gaps, which lie in the same rows
+_FINE_REGIONS = 0.85  # of the deviation of the effect of place; regions that hold so much tell it better than a map
 _ROUNDING = 1e-12  # of the standard deviation of the prediction
 
 
@@ -41,21 +43,23 @@ def column_effects(
     """A record for each column that has an effect, and for each strong pair. The strongest come first."""
     if not form.mean.effects:
         return ()
-    values, most = sample.values, max(_FEWEST_ROWS, _MOST_CELLS // len(form.mean.effects))
+    values, hashes, most = sample.values, sample.hashes, max(_FEWEST_ROWS, _MOST_CELLS // len(form.mean.effects))
     if sample.rows > most:
-        values = take(values, np.sort(np.random.default_rng(0).permutation(sample.rows)[:most]))
+        rows = np.sort(np.random.default_rng(0).permutation(sample.rows)[:most])
+        values, hashes = take(values, rows), hashes[rows]
     actual = numbers(values, spec.target)
     fit = _Fit(
         form=form,
         columns=schema.columns,
         values=values,
+        hashes=hashes,
         inference=inference,
         is_plain=not spec.is_additive,
         rows_per_row=max(schema.target.rows, sample.rows) / len(actual),
         units=float(np.median(actual)) if form.link.log else 1.0,
     )
-    records = sorted([*fit.column_records(), *fit.pair_records()], key=lambda record: -record.importance)
-    return tuple(records)
+    records = fit.with_maps(list(fit.column_records())) + list(fit.pair_records())
+    return tuple(sorted(records, key=lambda record: (-record.importance, record.within is not None)))
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,7 @@ class _Fit:
     form: Form
     columns: Columns
     values: Values
+    hashes: Hashes
     inference: Inference | None
     is_plain: bool
     rows_per_row: float
@@ -86,7 +91,10 @@ class _Fit:
 
     @cached_property
     def places(self) -> list[Coordinates]:
-        return find_coordinates([piece.effect for piece in self.whole], self.columns, self.values)
+        """A plain model's coordinates are two slopes like any others, unless it has their product."""
+        found = find_coordinates([piece.effect for piece in self.whole], self.columns, self.values)
+        paired = [set(piece.effect.columns) for piece in self.whole]
+        return [place for place in found if not self.is_plain or place.names in paired]
 
     @cached_property
     def _alone(self) -> dict[str, list[Piece]]:
@@ -112,7 +120,11 @@ class _Fit:
             if has_table and isinstance(column, Number):
                 subject = replace(self._subject(name, pieces, []), inference=None)
                 numbered |= {name} if as_labels(subject, column) else set()
-        return find_leaders(self._ranked, self.columns, self.values, numbered, self.places, self.is_plain)
+        seasons = [piece.effect for piece in self.whole if isinstance(piece.effect, Season)]
+        # A row and its copy agree in every column, which proves nothing.
+        _, distinct = np.unique(self.hashes, return_index=True)
+        values = take(self.values, distinct) if len(distinct) < len(self.hashes) else self.values
+        return find_leaders(self._ranked, self.columns, values, numbered, seasons, self.places, self.is_plain)
 
     def leader(self, name: str) -> str:
         return self.leaders.get(name, name)
@@ -143,32 +155,71 @@ class _Fit:
 
     def _subject(self, name: str, own: list[Piece], along: list[Piece]) -> Subject:
         in_brief = name not in self._pictured
-        return Subject(name, own, along, self.values, self.rows_per_row, self.inference, self.is_plain, in_brief)
+        return Subject(name, own, along, self.values, self.rows_per_row, self.inference, self.is_plain, in_brief, [])
+
+    @cached_property
+    def _gaps(self) -> dict[str, Floats]:
+        """The indicator of each gap that has an effect. A plain model has already dropped those that coincide."""
+        gaps = [piece for piece in self.whole if isinstance(piece.effect, Gap) and not self.is_plain]
+        return {piece.effect.columns[0]: piece.basis.weights[0] for piece in gaps[:_PICTURED_COLUMNS]}
+
+    def _missing_too(self, name: str) -> list[Piece]:
+        if (own := self._gaps.get(name)) is None:
+            return []
+        alike = [other for other, gaps in self._gaps.items() if own @ gaps > _SAME_GAPS * max(own.sum(), gaps.sum())]
+        leaders = sorted(set(map(self.leader, alike)) - {self.leader(name)})
+        return [piece for leader in leaders for piece in self.families[leader] if isinstance(piece.effect, Gap)]
 
     def column_records(self) -> Iterator[ColumnEffect]:
-        for name in self._ranked:
+        """Of every column but the coordinates."""
+        mapped = {name for place in self.places for name in place.names}
+        for name in (name for name in self._ranked if name not in mapped):
             leader = self.leader(name)
             pieces = self.families[leader]
             own = [piece for piece in pieces if piece.effect.columns == (name,)]
             along = [piece for piece in pieces if piece.effect.columns != (name,)]
-            description = _describe(self._subject(name, own, along), self.columns[name])
-            importance = float(total_part(pieces).std()) if leader == name else _spread_of(description)
+            subject = replace(self._subject(name, own, along), missing_too=self._missing_too(name))
+            description, importance = _describe(subject, self.columns[name]), float(total_part(pieces).std())
+            if leader != name:
+                importance = min(importance, _spread_of(description.parts))
             if importance > _ROUNDING * self.spread and (description.parts or description.headline):
-                yield ColumnEffect(
-                    column=name,
-                    along=self._followers(name),
-                    within=self.leaders.get(name),
-                    importance=importance,
-                    importance_in_units=importance * self.units,
-                    headline=description.headline,
-                    parts=description.parts,
-                )
+                record = self._record(name, importance, description)
+                yield record.replace(along=self._followers(name), within=self.leaders.get(name))
 
     def _followers(self, name: str) -> tuple[str, ...]:
         return tuple(sorted(follower for follower, leader in self.leaders.items() if leader == name))
 
+    def with_maps(self, records: list[ColumnEffect]) -> list[ColumnEffect]:
+        """Adds each map. It leads its family, unless a column of regions holds nearly all of the effect."""
+        for place in self.places:
+            leader = self.leader(place.latitude)
+            description = describe_map(place, self._subject(leader, [], self.families[leader]))
+            importance = float(total_part(self.families[leader]).std())
+            record = self._record(place.latitude, importance, description).replace(partner=place.longitude)
+            regions = next((each for each in records if each.column == leader), None)
+            if regions and (not description.parts or _spread_of(regions.parts) > _FINE_REGIONS * importance):
+                record = record.replace(within=leader)
+            else:
+                members = [each for each in records if self.leader(each.column) == leader]
+                records = [each for each in records if self.leader(each.column) != leader]
+                for each in members:
+                    own = self._record(each.column, _spread_of(each.parts), Description(each.parts, each.headline))
+                    records.append(own.replace(within=record.title))
+                record = record.replace(along=tuple(sorted(each.column for each in members)))
+            records = [*records, record] if description.parts else records
+        return records
+
+    def _record(self, name: str, importance: float, description: Description) -> ColumnEffect:
+        return ColumnEffect(
+            column=name,
+            importance=importance,
+            importance_in_units=importance * self.units,
+            headline=description.headline,
+            parts=description.parts,
+        )
+
     def pair_records(self) -> Iterator[ColumnEffect]:
-        """Every map, and the strongest of the other pairs."""
+        """Of the strongest pairs between families."""
         interactions: dict[frozenset[tuple[str, str]], _Interaction] = {}
         for whole, (first, second) in self.sides:
             key = frozenset(_aspect(side.effect) for side in (first, second))
@@ -176,34 +227,15 @@ class _Fit:
             earlier = interactions[key].beyond if key in interactions else 0.0
             interactions[key] = _Interaction(first.effect, second.effect, beyond + earlier)
         others = sorted(interactions.values(), key=lambda each: -each.beyond.std())
-        for place in self.places:
-            own = [each for each in others if each.names == place.names]
-            others = [each for each in others if each.names != place.names]
-            pairs = [piece for piece in self.whole if set(piece.effect.columns) == place.names]
-            if pairs:
-                joint = self._joint(place.names) + sum(each.beyond for each in own)
-                beyond = own[0].beyond if own else total_part(pairs)
-                yield from self._pair_record(map_grid(place, self.values, joint), beyond)
         for each in others[:_MOST_PAIRS]:
-            if each.beyond.std() > _STRONG_PAIR * self.spread:
+            if (importance := float(each.beyond.std())) > _STRONG_PAIR * self.spread:
                 joint = self._joint(each.names) + each.beyond
-                grid = pair_grid(each.first, each.second, self.columns, self.values, joint)
-                yield from self._pair_record(grid, each.beyond)
+                if grid := pair_grid(each.first, each.second, self.columns, self.values, joint):
+                    yield self._record(grid.y.column, importance, Description((grid,))).replace(partner=grid.x.column)
 
     def _joint(self, names: set[str]) -> Floats:
         """What these columns' families add to each row."""
         return total_part([piece for leader in sorted(set(map(self.leader, names))) for piece in self.families[leader]])
-
-    def _pair_record(self, grid: EffectGrid | None, beyond: Floats) -> Iterator[ColumnEffect]:
-        if grid is not None:
-            importance = float(beyond.std())
-            yield ColumnEffect(
-                column=grid.y.column,
-                partner=grid.x.column,
-                importance=importance,
-                importance_in_units=importance * self.units,
-                parts=(grid,),
-            )
 
 
 @dataclass(frozen=True)
@@ -230,9 +262,9 @@ def _describe(subject: Subject, column: Number | Category) -> Description:
     return describe_date(subject, column) if column.is_date else describe_number(subject, column)
 
 
-def _spread_of(description: Description) -> float:
+def _spread_of(parts: tuple[Part, ...]) -> float:
     """The standard deviation over the rows of the main part's effects."""
-    main = description.parts[0] if description.parts else None
+    main = parts[0] if parts else None
     if main is None or isinstance(main, EffectGrid) or not any(main.rows):
         return 0.0
     effects = np.array(main.effects)

@@ -12,6 +12,8 @@ from pydantic import Field, model_validator
 from downslope.config.frozen import FrozenModel
 from downslope.wording import figure, percent
 
+_SPOKEN_DIGITS = 3
+
 
 class Contrast(FrozenModel):
     """One comparison, such as "each 10,000 more in km" or "fuel Diesel rather than Petrol"."""
@@ -24,7 +26,7 @@ class Contrast(FrozenModel):
         """As in "each 10,000 more in km goes with price 1,720 lower (between 1,500 and 1,950)"."""
 
         def amount(size: float) -> str:
-            return percent(abs(math.expm1(min(size, 700)))) if log_target else figure(abs(size))
+            return percent(abs(math.expm1(min(size, 700)))) if log_target else figure(abs(size), _SPOKEN_DIGITS)
 
         said = f"{self.words} goes with {target} {amount(self.size)} {'lower' if self.size < 0 else 'higher'}"
         if not self.margin:
@@ -33,6 +35,8 @@ class Contrast(FrozenModel):
         if low < 0 < high:
             return f"{said} (anywhere from {amount(low)} lower to {amount(high)} higher)"
         nearer, further = sorted((low, high), key=abs)
+        if amount(nearer) == amount(further):
+            return said
         return f"{said} (between {amount(nearer)} and {amount(further)})"
 
 
@@ -116,6 +120,7 @@ class ColumnEffect(FrozenModel):
     """The whole effect of a column, or of a strong pair of columns.
 
     A pair's record has a `partner`, and its importance is of what the two add beyond their own effects.
+    A map is the whole effect of its latitude and longitude, which then have no records of their own.
     """
 
     column: str
@@ -126,6 +131,16 @@ class ColumnEffect(FrozenModel):
     importance_in_units: float = Field(ge=0)  # the same in the target's units
     headline: Contrast | None = None
     parts: tuple[Part, ...] = ()  # the main one first
+
+    @property
+    def is_map(self) -> bool:
+        """Whether it is the effect of a latitude and a longitude."""
+        return any(isinstance(part, EffectGrid) and part.is_map for part in self.parts)
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it is a whole effect that no other record includes."""
+        return not self.within and (self.partner is None or self.is_map)
 
     @property
     def title(self) -> str:

@@ -43,7 +43,9 @@ def fit_summary(settings: Settings, scanned: Scanned, training: Training, evalua
         standard_errors=model.standard_errors,
         uncertainty=dict(zip([INTERCEPT, *names], uncertainty[np.append(0, terms + 1)].tolist(), strict=True)),
         strongest=[names[place] for place in (-sizes).argsort()[:_STRONGEST]],
-        importance={each.column: each.importance_in_units for each in model.column_effects if each.partner is None},
+        importance={
+            each.title: each.importance_in_units for each in model.column_effects if each.partner is None or each.is_map
+        },
         training=records.Training(
             optimizer=training.optimizer,
             learning_rate=training.rate,

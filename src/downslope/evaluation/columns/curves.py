@@ -9,8 +9,8 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Number, numbers
 from downslope.cleaning.values.dates import as_date
-from downslope.effects import Curve, Gap, NumberLevels, Slope
-from downslope.effects.quantiles import present, quantile_knots
+from downslope.effects import Curve, Effect, Gap, NumberLevels, Slope
+from downslope.effects.quantiles import present, quantile_knots, round_within
 from downslope.evaluation.columns.profile import (
     AVERAGE_ROW,
     NO_POINT,
@@ -94,10 +94,20 @@ def _points(subject: Subject, ordered: Floats) -> Floats:
             points += effect.keys
         elif isinstance(effect, Slope) and effect.origin is not None and ordered[0] < effect.origin < ordered[-1]:
             points += (effect.origin,)
+    if not (_has_few_values(ordered, effects) or subject.along):
+        points += _round_quartiles(ordered)
     rising = np.unique(points)
     if subject.along:
         rising = rising[rows_at(nearest(rising, ordered), len(rising)) >= _FEWEST_POINT_ROWS]
     return rising
+
+
+def _has_few_values(ordered: Floats, effects: list[Effect]) -> bool:
+    return len(np.unique(ordered)) <= _POINTS or any(isinstance(effect, NumberLevels) for effect in effects)
+
+
+def _round_quartiles(ordered: Floats) -> tuple[float, ...]:
+    return tuple(round_within(ordered[quarter * len(ordered) // 4], ordered, digits=1) for quarter in (1, 3))
 
 
 def _curve(subject: Subject, column: Number, ordered: Floats) -> Description:
@@ -125,7 +135,7 @@ def _curve(subject: Subject, column: Number, ordered: Floats) -> Description:
         axis=_axis(column, points),
         straight=straight,
     )
-    return Description((curve,), _headline(column, profile, points, rows, straight))
+    return Description((curve,), _headline(column, profile, curve, _round_quartiles(ordered)))
 
 
 def _is_straight(points: Floats, effects: Floats) -> bool:
@@ -140,10 +150,13 @@ def _axis(column: Number, points: Floats) -> Literal["linear", "log", "date"]:
     return "log" if bunched and points[-1] > _LOG_AXIS * points[0] > 0 else "linear"
 
 
-def _headline(column: Number, profile: Profile, points: Floats, rows: Floats, straight: bool) -> Contrast:
+def _headline(column: Number, profile: Profile, curve: EffectCurve, quartiles: tuple[float, ...]) -> Contrast:
     """A slope if there is one, and else the upper quartile against the lower."""
-    low, high = _middle(rows)
-    if straight and (len(points) > 2 or column.is_date):
+    points, rows = np.array(curve.points), np.array(curve.rows, float)
+    low, high = nearest(points, np.array(quartiles)).tolist()
+    if low == high or column.is_date:
+        low, high = _middle(rows)
+    if curve.straight and (len(points) > 2 or column.is_date):
         words, step = round_step(column, float(points[high] - points[low]), is_whole=not (points % 1).any())
         return profile.contrast(words, high, low, step / float(points[high] - points[low]))
     if len(points) > 2 and points[0] > 0 and _is_straight(np.log(points), profile.effects):
@@ -184,7 +197,7 @@ def _gap(subject: Subject) -> Description:
         return Description()
     is_gap = np.isnan(numbers(subject.values, subject.name))
     points = is_gap.astype(np.intp)
-    own = [Reading.on_rows(piece, points) for piece in subject.own]
+    own = [Reading.on_rows(piece, points) for piece in [*subject.own, *subject.missing_too]]
     profile, known, missing = subject.profile(own, points, 2), 0, 1
     if is_gap.all() or not is_gap.any():
         return Description()

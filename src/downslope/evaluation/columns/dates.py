@@ -15,8 +15,8 @@ from downslope.evaluation.columns.pieces import Piece, total_part
 from downslope.evaluation.columns.profile import (
     AVERAGE_ROW,
     NO_POINT,
-    Profile,
     Reading,
+    explained_share,
     rows_at,
     stored,
     stored_margins,
@@ -26,6 +26,7 @@ from downslope.model.column_effects import EffectTable
 
 Cycle = Literal["year", "weekday", "hour"]
 _CYCLES: dict[str, Cycle] = {"month": "year", "week": "year", "weekday": "weekday", "hour": "hour"}
+_IN_CYCLE = 0.5  # of the variance of a follower's effect, such as a column of months: it then belongs to that season
 
 
 def describe_date(subject: Subject, column: Number) -> Description:
@@ -36,10 +37,18 @@ def describe_date(subject: Subject, column: Number) -> Description:
             cycles.setdefault(_CYCLES[piece.effect.step], []).append(piece)
         else:
             trend.append(piece)
-    described = [(total_part(pieces).std(), _season(subject, cycle, pieces)) for cycle, pieces in cycles.items()]
-    if trend or subject.along:
-        strength = total_part(trend + subject.along).std()
-        described.append((strength, describe_number(replace(subject, own=trend), column)))
+    described, along = [], subject.along
+    for cycle, pieces in cycles.items():
+        finest = max((piece.effect for piece in pieces if isinstance(piece.effect, Season)), key=lambda each: each.size)
+        points = season_points(finest, subject.values)
+        in_cycle = [piece for piece in along if explained_share(piece.part, points) > _IN_CYCLE]
+        along = [piece for piece in along if not any(piece is other for other in in_cycle)]
+        season = _season(replace(subject, own=pieces, along=in_cycle), cycle, finest, points)
+        described.append((total_part(pieces + in_cycle).std(), season))
+    if trend or along:
+        described.append(
+            (total_part(trend + along).std(), describe_number(replace(subject, own=trend, along=along), column))
+        )
     described.sort(key=lambda pair: -pair[0])
     return sum((description for _, description in described), Description())
 
@@ -61,11 +70,10 @@ def _dates_at(season: Season) -> Floats:
     return 1970 + steps / season.size
 
 
-def _season(subject: Subject, cycle: Cycle, pieces: list[Piece]) -> Description:
-    finest = max((piece.effect for piece in pieces if isinstance(piece.effect, Season)), key=lambda each: each.size)
-    readings = [Reading.at(piece, {subject.name: _dates_at(finest)}) for piece in pieces]
-    profile, names = Profile(readings, finest.size, subject.inference), finest.labels
-    rows = rows_at(season_points(finest, subject.values), finest.size)
+def _season(subject: Subject, cycle: Cycle, finest: Season, points: Places) -> Description:
+    readings = [Reading.at(piece, {subject.name: _dates_at(finest)}) for piece in subject.own]
+    profile, names = subject.profile(readings, points, finest.size), finest.labels
+    rows = rows_at(points, finest.size)
     seen = np.flatnonzero(rows)
     if len(seen) < 2:
         return Description()

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from downslope.arrays import Floats, Mask, as_mask
+from downslope.arrays import Floats, as_mask
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers
+from downslope.effects import Season
 from downslope.effects.base import Columns, Places
 from downslope.evaluation.columns.coordinates import Coordinates
+from downslope.evaluation.columns.dates import season_points
 
 _FIXED = 0.05  # of the difference between random rows: what typing errors and border cases leave
 _EXACTLY = 1e-12
@@ -21,7 +23,9 @@ _IN_STEP = 0.95  # the squared rank correlation of two amounts that are one effe
 _FEWEST_IN_STEP = 30  # rows
 _FIXED_BY_PLACE = 0.35  # the same between neighbours on the map, of whom many more lie across a border
 _FEWEST_DIFFERENCES = 10  # that chance would give among the compared rows; with fewer, agreement proves nothing
-_LEAST_COVER = 0.5  # of the rows, which must share their value with another
+_LEAST_COVER = 0.2  # of the rows, which must share their value with another
+_FIXED_BY_TIME = 0.1  # between neighbouring dates, some of which lie across the end of a month
+_MOST_PERIODS = 53  # values of a number that may name a part of the calendar
 _MOST_COMPARED = 2_000
 _MOST_COLUMNS = 100  # the strongest are searched
 
@@ -35,6 +39,7 @@ class _Cells:
     variety: int
     is_label: bool
     may_lead: bool
+    is_date: bool
     by_chance: float  # the mean difference between two rows
 
     def is_fixed(self, first: Places, second: Places, tolerance: float) -> bool:
@@ -46,12 +51,17 @@ class _Cells:
         telling = expected if self.is_label else len(apart) / 2
         return bool(telling >= _FEWEST_DIFFERENCES and differences < tolerance * expected)
 
+    def is_same(self, first: Places, second: Places) -> bool:
+        """Whether it is equal in most of these pairs of rows, which a measure that only drifts slowly is not."""
+        return bool(np.mean(self.codes[first] == self.codes[second]) > 1 / 2)
+
 
 def find_leaders(
     names: Sequence[str],
     columns: Columns,
     values: Values,
     numbered: set[str],
+    seasons: Sequence[Season],
     places: Sequence[Coordinates],
     is_plain: bool,
 ) -> dict[str, str]:
@@ -69,19 +79,21 @@ def find_leaders(
             free = [each for each in cells if each.name not in {leader.name, *leaders, *leaders.values()}]
             leaders |= dict.fromkeys(_fixed_by(leader, free, _EXACTLY if is_plain else _FIXED), leader.name)
     if not is_plain:
+        for date in (each for each in cells if each.is_date):
+            periods = [each for each in cells if each.name not in leaders and each.variety <= _MOST_PERIODS]
+            own = [season for season in seasons if season.column == date.name]
+            leaders |= dict.fromkeys(_periods(date, own, periods, values), date.name)
         mapped = {name for place in places for name in place.names}
         amounts = {each.name: each for each in cells if isinstance(columns[each.name], Number)}
         free = [amounts[name] for name in names if name in amounts and name not in {*leaders, *mapped, *numbered}]
         leaders |= _in_step(free)
     for place in places:
-        if regions := _regions(place, cells, values):
-            finest = leaders.get(regions[0], regions[0])
-            joined = {*regions, *place.names}
-            joined |= {name for name, leader in leaders.items() if leader in joined}
-            leaders |= dict.fromkeys(joined - {finest}, finest)
+        members = [*_regions(place, cells, values), place.latitude, place.longitude]
+        finest, *others = dict.fromkeys(_root(name, leaders) for name in members)
+        leaders |= dict.fromkeys(others, finest)
     for name in names:
         column = columns[name]
-        if isinstance(column, Number) and column.part == "embedded" and column.source in names:
+        if isinstance(column, Number) and column.part != "all" and column.source in names and not is_plain:
             leaders[name] = column.source
     return {name: _root(name, leaders) for name in leaders}
 
@@ -101,23 +113,21 @@ def _in_step(amounts: Sequence[_Cells]) -> dict[str, str]:
     known = (~np.isnan(ranks)).astype(float)
     ranks = np.nan_to_num(ranks - 0.5)
     shared, products, squares = known @ known.T, ranks @ ranks.T, ranks**2 @ known.T
-    # Ties cap the correlation of a follower with few values, such as the year of a date, at its share of the spread.
-    fixes = products**2 > _IN_STEP * np.minimum(squares, squares.T) * squares.T
-    fixes &= shared >= np.maximum(_FEWEST_IN_STEP, _LEAST_COVER * known.sum(axis=1))
+    fixes = products**2 > _IN_STEP * squares * squares.T
+    fixes &= shared >= np.maximum(_FEWEST_IN_STEP, known.sum(axis=1) / 2)
     leaders: dict[str, str] = {}
     for leader, row in zip(amounts, fixes, strict=True):
         if leader.name not in leaders:
-            followers = (amounts[place].name for place in np.flatnonzero(row))
+            followers = (amounts[place].name for place in np.flatnonzero(row).tolist())
             leaders |= {name: leader.name for name in followers if name != leader.name and name not in leaders}
     return leaders
 
 
 def _cells(column: Number | Category, values: Values, numbered: set[str]) -> _Cells:
     if isinstance(column, Category):
-        text = labels(values, column.name)
-        codes = column.codes(text)
-        unknown: Mask = (codes == column.other) | as_mask(pc.equal(text.keys, ""))[text.places]
-        cells, may_lead = np.where(unknown, np.nan, codes), True
+        text = labels(values, column.name)  # by its keys, since a text too rare for a level has words all the same
+        codes = np.where(as_mask(pc.equal(text.keys, "")), np.nan, text.keys.dictionary_encode().indices.to_numpy())
+        cells, may_lead = codes[text.places], True
     else:
         cells, may_lead = numbers(values, column.name), not column.is_date and column.part != "embedded"
     known = ~np.isnan(cells)
@@ -126,9 +136,16 @@ def _cells(column: Number | Category, values: Values, numbered: set[str]) -> _Ce
     middles = np.cumsum(shares) - shares / 2
     ranks[known] = middles[places]
     may_lead &= len(places) - len(rows) >= _LEAST_COVER * len(cells)
-    if isinstance(column, Category) or column.name in numbered or len(rows) <= 2:
-        return _Cells(column.name, ranks, len(rows), True, may_lead and len(rows) > 2, float(1 - shares @ shares))
-    return _Cells(column.name, ranks, len(rows), False, may_lead, float(2 * shares @ (middles - 0.5) ** 2))
+    is_label = isinstance(column, Category) or column.name in numbered or len(rows) <= 2
+    return _Cells(
+        name=column.name,
+        codes=ranks,
+        variety=len(rows),
+        is_label=is_label,
+        may_lead=may_lead and len(rows) > 2,
+        is_date=isinstance(column, Number) and column.is_date,
+        by_chance=float(1 - shares @ shares if is_label else 2 * shares @ (middles - 0.5) ** 2),
+    )
 
 
 def _fixed_by(leader: _Cells, others: Sequence[_Cells], amount_tolerance: float) -> Iterator[str]:
@@ -136,14 +153,31 @@ def _fixed_by(leader: _Cells, others: Sequence[_Cells], amount_tolerance: float)
     others = [other for other in others if leader.is_label or other.is_label]
     if not others:
         return
-    # Shuffled, because the neighbours in a sorted file are alike in more than the leader.
-    shuffled = np.random.default_rng(0).permutation(len(leader.codes))
-    order = shuffled[np.argsort(leader.codes[shuffled], kind="stable")]
-    alike = np.flatnonzero(leader.codes[order[:-1]] == leader.codes[order[1:]])
-    alike = alike[:: 1 + len(alike) // _MOST_COMPARED]
-    first, second = order[alike], order[alike + 1]
+    first, second = _alike(leader.codes)
     for other in others:
         if other.is_fixed(first, second, _FIXED if other.is_label else amount_tolerance):
+            yield other.name
+
+
+def _alike(codes: Floats) -> tuple[Places, Places]:
+    """Pairs of rows with equal codes."""
+    # Shuffled, because the neighbours in a sorted file are alike in more than these codes.
+    shuffled = np.random.default_rng(0).permutation(len(codes))
+    order = shuffled[np.argsort(codes[shuffled], kind="stable")]
+    alike = np.flatnonzero(codes[order[:-1]] == codes[order[1:]])
+    alike = alike[:: 1 + len(alike) // _MOST_COMPARED]
+    return order[alike], order[alike + 1]
+
+
+def _periods(date: _Cells, seasons: Sequence[Season], others: Sequence[_Cells], values: Values) -> Iterator[str]:
+    """The columns that only name a stretch of dates, such as a year or a season, or a date's own weekday or hour."""
+    # A row from anywhere within each date: the first of each would be the same shop, or the same hour.
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(date.codes)))
+    days = shuffled[np.unique(date.codes[shuffled], return_index=True)[1]]
+    pairs = [(days[:-1], days[1:])]
+    pairs += [_alike(season_points(each, values).astype(float)) for each in seasons if each.step in ("weekday", "hour")]
+    for other in others:
+        if not other.is_date and any(other.is_fixed(*pair, _FIXED_BY_TIME) and other.is_same(*pair) for pair in pairs):
             yield other.name
 
 

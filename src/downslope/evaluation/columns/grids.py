@@ -14,7 +14,9 @@ from downslope.effects.base import Columns, Places
 from downslope.effects.quantiles import present, quantile_knots, round_within
 from downslope.evaluation.columns.coordinates import Coordinates
 from downslope.evaluation.columns.dates import season_points
+from downslope.evaluation.columns.pieces import total_part
 from downslope.evaluation.columns.profile import NO_POINT, nearest, rows_at, stored
+from downslope.evaluation.columns.subject import Description, Subject
 from downslope.model.column_effects import EffectGrid, GridAxis
 from downslope.wording import short
 
@@ -22,6 +24,7 @@ _FEWEST_CELL_ROWS = 3
 _ROWS_PER_CELL = 8  # that a grid of two numbers aims at
 _MOST_POINTS, _MOST_MAP_POINTS = 12, 40
 _MOST_LABELS = 6  # on a side of a small table
+_TOLD_TAIL = 0.1  # of the rows, which lie in places beyond each of the two that a headline compares
 _MAP_TAIL = 0.002  # of the rows, which may lie beyond each edge of a map
 
 
@@ -45,11 +48,25 @@ def pair_grid(first: Effect, second: Effect, columns: Columns, values: Values, j
     return _grid(x, y, joint, is_map=False)
 
 
-def map_grid(place: Coordinates, values: Values, joint: Floats) -> EffectGrid | None:
-    """Evenly spaced, with the longitude across."""
+def describe_map(place: Coordinates, subject: Subject) -> Description:
+    """Of the subject's pieces that move along: an even grid with the longitude across, and a dear and a cheap place."""
+    joint = total_part(subject.along)
     count = _points_for(len(joint), _MOST_MAP_POINTS)
-    x, y = (_along_degrees(name, values, count) for name in (place.longitude, place.latitude))
-    return _grid(x, y, joint, is_map=True)
+    x, y = (_along_degrees(name, subject.values, count) for name in (place.longitude, place.latitude))
+    if (grid := _grid(x, y, joint, is_map=True)) is None:
+        return Description()
+    cells, size = _cells(x, y), x.size * y.size
+    profile = subject.profile([], cells, size)
+    order = np.argsort(profile.effects, kind="stable")
+    shares = np.cumsum(rows_at(cells, size)[order]) / np.count_nonzero(cells != NO_POINT)
+    low, high = order[np.searchsorted(shares, [_TOLD_TAIL, 1 - _TOLD_TAIL])].tolist()
+    digits = 1 - math.floor(math.log10(y.axis.points[1] - y.axis.points[0]))
+    dear, cheap = (
+        f"({y.axis.points[cell // x.size]:.{max(digits, 0)}f}, {x.axis.points[cell % x.size]:.{max(digits, 0)}f})"
+        for cell in (high, low)
+    )
+    words = f"{place.latitude} and {place.longitude} near {dear} rather than {cheap}"
+    return Description((grid,), profile.contrast(words, high, low) if low != high else None)
 
 
 def _points_for(rows: int, most: int) -> int:
@@ -121,13 +138,16 @@ def _commonest(column: str, names: list[str], places: Places, most: int) -> _Sid
     return _Side(GridAxis(column=column, labels=tuple(names[place] for place in kept.tolist())), renumbered[places])
 
 
+def _cells(x: _Side, y: _Side) -> Places:
+    return np.where((x.places == NO_POINT) | (y.places == NO_POINT), NO_POINT, y.places * x.size + x.places)
+
+
 def _grid(x: _Side, y: _Side, joint: Floats, is_map: bool) -> EffectGrid | None:
     if x.size < 2 or y.size < 2:
         return None
-    inside = (x.places != NO_POINT) & (y.places != NO_POINT)
-    cells = (y.places * x.size + x.places)[inside]
-    rows = np.bincount(cells, minlength=x.size * y.size)
-    means = stored(np.bincount(cells, joint[inside], len(rows)) / np.maximum(rows, 1))
+    cells = _cells(x, y)
+    rows = rows_at(cells, x.size * y.size)
+    means = stored(np.bincount(cells + 1, joint, len(rows) + 1)[1:] / np.maximum(rows, 1))
     shown = [mean if count >= _FEWEST_CELL_ROWS else None for mean, count in zip(means, rows.tolist(), strict=True)]
     if len(shown) - shown.count(None) < 3:
         return None

@@ -134,3 +134,10 @@ def nearest(points: Floats, cells: Floats) -> Places:
 def rows_at(points: Places, count: int) -> Floats:
     """The number of rows at each point."""
     return np.bincount(points + 1, minlength=count + 1)[1:].astype(float)
+
+
+def explained_share(part: Floats, points: Places) -> float:
+    """The share of a part's variance that lies between the rows' points."""
+    centred, slots = part - part.mean(), points + 1
+    between = np.sum(np.bincount(slots, centred) ** 2 / np.maximum(np.bincount(slots), 1))
+    return float(between / (centred @ centred or 1))

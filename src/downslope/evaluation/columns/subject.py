@@ -25,6 +25,7 @@ class Subject:
     inference: Inference | None
     is_plain: bool
     in_brief: bool  # a minor column of a wide table, whose straight line needs no picture
+    missing_too: list[Piece]  # of the other columns whose gaps are in the same rows
 
     def profile(self, own: list[Reading], points: Places, count: int) -> Profile:
         """The column's own readings, with what moves along as it is in the rows at each point."""

@@ -15,7 +15,7 @@ from downslope.evaluation.columns.profile import AVERAGE_ROW, NO_POINT, Profile,
 from downslope.evaluation.columns.subject import Description, Subject
 from downslope.model.column_effects import EffectTable
 
-OTHER = "(other)"
+OTHER, BLANK = "(other)", "(blank)"
 _MOSTLY_LEVELS = 0.5  # of the rows; a column with fewer in its levels is free text, and its words come first
 
 
@@ -23,7 +23,9 @@ def describe_category(subject: Subject, column: Category) -> Description:
     """Every level with its words included, and the words on their own."""
     levels, words = _levels(subject, column), _words(subject)
     in_levels = sum(level.rows for level in column.levels)
-    return levels + words if in_levels >= _MOSTLY_LEVELS * (in_levels + column.other_rows) else words + levels
+    is_free_text = in_levels < _MOSTLY_LEVELS * (in_levels + column.other_rows)
+    # A word's effect leaves out the columns that move along, so it cannot stand for them all.
+    return words + levels if is_free_text and not subject.along else levels + words
 
 
 def ranked_table(
@@ -46,7 +48,7 @@ def ranked_table(
         rows=tuple(np.rint(rows[order]).astype(int).tolist()),
     )
     named_rows = np.where(np.array(names, object) == OTHER, 0, rows)
-    usual = int(named_rows.argmax()) if reference is None else reference
+    usual = int(np.where(np.array(names, object) == BLANK, 0, named_rows).argmax()) if reference is None else reference
     weights = named_rows * (effects - effects[usual]) ** 2
     if not weights.any():
         return Description((table,))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from downslope.arrays import Floats, Mask
-from downslope.cleaning.columns import Number, numbers
+from downslope.cleaning.columns import Number, numbers, take
 from downslope.cleaning.values.dates import as_date
 from downslope.config.remedy import Message, Remedy
 from downslope.descent.losses import robust_spread
@@ -14,12 +14,16 @@ from downslope.effects.base import Places
 from downslope.effects.quantiles import present
 from downslope.evaluation.findings.context import FindingContext
 from downslope.evaluation.findings.finding import Finding
+from downslope.model.evaluate import Evaluator
 from downslope.wording import count, figure, listed, percent, short, verb
 
 _FAR = 8  # robust standard deviations of the errors
 _TAIL_SHARE, _FEWEST_IN_TAIL = 0.02, 3  # the rows that might all be slips
 _BEYOND_TAIL = 3  # times the largest error of the other rows; a long tail has no such break
 _SLIP_FACTOR = 7  # a digit too many or too few, less what the prediction may miss by
+_GIANT_FACTOR = 70  # two digits
+_DOMINANT_SHARE = 0.25  # of the squared error on unseen rows
+_BEYOND_LIMIT = 2.5  # times the distance to the row's own 95% limit
 _TELLING_SHARE = 0.1  # of the squared error
 _HIGH_COOKS = 1
 _FEWEST_VALUES = 10
@@ -31,12 +35,12 @@ def far_row_findings(context: FindingContext) -> Iterator[Finding]:
     """`slip`, `influential` and `outliers`."""
     if context.has_noise:
         far = _far_from_fit(context.residuals.errors)
-        slips = (far | _are_wild(context.actual)) & _off_by_a_digit(context)
+        slips = _slips(context, far)
         if slips.any():
             yield _slip(context, _worst_first(context, slips))
         else:
             yield from _unsampled_slip(context)
-            yield from list(_influential(context)) or _outliers(context, far)
+            yield from list(_influential(context)) or _outliers(context, _beyond_limits(context, far))
     yield from _wild_inputs(context)
 
 
@@ -78,15 +82,48 @@ def _are_wild(cells: Floats) -> Mask:
     return (cells < tame.low) | (cells > tame.high)
 
 
-def _off_by_a_digit(context: FindingContext) -> Mask:
+def _slips(context: FindingContext, far: Mask) -> Mask:
+    """Far rows that are off by two digits, or by one if they decide the scores. Large tables have odd rows anyway."""
+    factors, wild = _factors(context), _are_wild(context.actual)
+    errors = context.actual - context.expected
+    shares = errors**2 / (errors @ errors or 1)
+    is_decisive = np.where(far | wild, shares > _TELLING_SHARE, (shares > _DOMINANT_SHARE) & _far_from_fit(errors))
+    giant = (far | wild) & (factors > _GIANT_FACTOR)
+    return np.asarray(
+        giant | (wild & (factors > _SLIP_FACTOR)) | _beyond_limits(context, is_decisive & (factors > _SLIP_FACTOR), 1)
+    )
+
+
+def _factors(context: FindingContext) -> Floats:
+    """How many times too large or too small each target is."""
     actual, expected = np.abs(context.actual), np.abs(context.expected)
+    typical = float(np.median(actual[actual > 0]))
     # On the target's own scale a prediction may be near zero by chance, and any value is many times that.
-    least = 0.0 if context.spec.log_target else float(np.quantile(actual, 0.1))
-    # Two slips in one table spoil each other's predictions, so a typical value is a second yardstick.
-    too_large = actual > _SLIP_FACTOR * np.maximum(expected, least)
-    too_large |= _are_wild(actual) & (expected < actual / 2) & (actual > _SLIP_FACTOR * np.median(actual))
-    too_small = (context.actual > 0) & (_SLIP_FACTOR * actual < np.minimum(expected, np.median(actual)))
-    return np.asarray(too_large | (too_small & (context.schema.target.low >= 0)))
+    least = 0.0 if context.spec.log_target else float(np.quantile(actual[actual > 0], 0.1))
+    # Two slips in one table spoil each other's predictions, so a wild value is measured by a typical one.
+    is_unforeseen = _are_wild(actual) & (expected < actual / 2)
+    too_large = actual / np.where(
+        is_unforeseen, np.minimum(typical, np.maximum(expected, least)), np.maximum(expected, least)
+    )
+    if context.schema.target.low < 0:
+        return np.asarray(too_large)
+    return np.asarray(np.maximum(too_large, np.minimum(expected, typical) / np.where(actual > 0, actual, np.inf)))
+
+
+def _beyond_limits(context: FindingContext, chosen: Mask, times: float = _BEYOND_LIMIT) -> Mask:
+    """Those of the chosen rows that are far off even for their own interval, which is wide where errors are large."""
+    rows = np.flatnonzero(chosen)
+    if not len(rows) or not context.spec.is_additive or context.form.spread is None:
+        return chosen
+    evaluator = Evaluator(context.form, context.schema.columns, take(context.sample.values, rows), len(rows))
+    lower, upper, actual = (*evaluator.limits(), context.actual[rows])
+    if context.spec.log_target:
+        lower, upper, actual = np.log([lower, upper, actual])
+    beyond = chosen.copy()
+    beyond[rows] = np.abs(actual - evaluator.fitted) > times * np.maximum(
+        upper - evaluator.fitted, evaluator.fitted - lower
+    )
+    return beyond
 
 
 def _worst_first(context: FindingContext, chosen: Mask) -> Places:
@@ -104,9 +141,14 @@ def _slip(context: FindingContext, rows: Places) -> Finding:
         seen += f"; so {'does' if len(others) == 1 else 'do'} {listed(others, _MOST_NAMED)}"
     is_resisted = context.spec.pilot is not None or context.settings.robust
     harm = "have little weight in θ, but count in the scores" if is_resisted else "bend θ and spoil the scores"
-    codes = tuple(dict.fromkeys(f"{target}:{value:.12g}" for value in context.actual[rows[: 1 + _MOST_NAMED]]))
-    advice = f". Such rows {harm}. Mend the source, or leave them out with "
-    return Finding("slip", (seen + advice, Remedy("missing", codes), "."))
+    values = context.actual[rows[: 1 + _MOST_NAMED]]
+    # A missing code takes every row with that value, so it is no remedy where sound rows might hold it too.
+    sound = np.delete(context.actual, rows)
+    remedy: Message = ()
+    if ((values < sound.min()) | (values > sound.max())).all():
+        codes = tuple(dict.fromkeys(f"{target}:{value:.12g}" for value in values))
+        remedy = (", or leave them out with ", Remedy("missing", codes))
+    return Finding("slip", (f"{seen}. Such rows {harm}. Mend the source", *remedy, "."))
 
 
 def _unsampled_slip(context: FindingContext) -> Iterator[Finding]:

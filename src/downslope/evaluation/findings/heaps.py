@@ -59,7 +59,8 @@ def _zero_targets(context: FindingContext, step: float) -> Iterator[Finding]:
 def _zero_stands_apart(cells: Floats) -> bool:
     """Whether the other values keep well away from zero, for their own spread."""
     positive = cells[cells > 0]
-    if len(np.unique(positive)) <= _MANY_INPUT_VALUES:
+    distinct = np.unique(positive)
+    if len(distinct) <= _MANY_INPUT_VALUES or distinct[0] <= 2 * np.diff(distinct).min():  # a count starts at zero
         return False
     lowest, first, third = np.quantile(positive, [0.01, 0.25, 0.75])
     return bool(lowest > 1.5 * (third - first) > 0 and positive.min() > 0.5 * (third - first))

@@ -26,7 +26,7 @@ FAMILIES: tuple[Callable[[FindingContext], Iterable[Finding]], ...] = (
 
 # For each cause, the findings that would only be its symptoms, and whose remedies would mislead.
 _SYMPTOMS = {
-    "leak": {"groups", "later-rows", "influential", "curvature", "collinear", "uneven-spread", "outliers"},
+    "leak": {"slip", "groups", "later-rows", "influential", "curvature", "collinear", "uneven-spread", "outliers"},
     "slip": {"no-signal", "overfit", "later-rows", "influential", "curvature", "uneven-spread"},
 }
 

@@ -73,7 +73,7 @@ def _in_proportion(inputs: ReportInputs) -> Iterator[str]:
     if target.low >= 0 and 0 < 1e-4 * scores.typical_target < scores.mae:
         typical += f", and the error is {percent(scores.mae / scores.typical_target)} of that"
     yield f"{typical}."
-    columns = [each.column for each in inputs.model.column_effects if not (each.partner or each.within)]
+    columns = [each.title for each in inputs.model.column_effects if each.stands_alone]
     if len(columns) > 1 and scores.mae < (1 - _LEAST_GAIN) * (scores.baseline_mae or 0):
         yield f"What matters most: {listed(columns[:3])}."
 
