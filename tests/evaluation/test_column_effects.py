@@ -159,7 +159,7 @@ def test_coordinates_make_a_map_that_is_blank_where_no_rows_lie():
 
 def test_a_date_shows_its_trend_and_each_season_apart():
     days = pd.date_range("2019-01-01", periods=1461)
-    price = 500 + np.arange(1461) / 10 + 100 * np.sin(np.arange(1461) / 58.13) + 150 * (days.weekday > 4)
+    price = 500 + np.arange(1461) / 10 + 100 * np.sin(np.arange(1461) / 58.13) + 150 * (days.day_of_week > 4)
     frame = pd.DataFrame({"date": days, "price": price + np.random.default_rng(7).normal(0, 10, 1461)})
     ours = effects(frame, forbid=["log"])["date"]
     weekdays, year = table(ours, "weekday").effect, table(ours, "year").effect

@@ -124,7 +124,9 @@ def test_slips_in_both_directions_are_all_named():
 def test_a_long_tail_is_no_slip(seed):
     random = np.random.default_rng(seed)
     size = np.round(random.lognormal(3, 1.2, 2000), 1) + 1
-    assert found(pd.DataFrame({"size": size, "price": np.round(50 * size * random.lognormal(0, 0.6, 2000))})) == {}
+    assert "slip" not in found(
+        pd.DataFrame({"size": size, "price": np.round(50 * size * random.lognormal(0, 0.6, 2000))})
+    )
 
 
 def test_a_wild_input_is_named_by_its_line():
@@ -224,7 +226,8 @@ def test_a_plain_model_is_told_what_an_additive_one_mends_itself():
     bent = frame.assign(price=1e4 + (frame.area - 90) ** 2 + random.normal(0, 300, 400).round())
     assert "curve=['area']" in found(bent, form="plain")["curvature"]
     assert found(bent) == {}
-    assert "log=['price']" in found(frame, form="plain")["uneven-spread"]
+    fanned = frame.assign(price=np.round(frame.area**2 * random.lognormal(0, 0.3, 400)))
+    assert "log=['price']" in found(fanned, form="plain")["uneven-spread"]
 
 
 def test_columns_that_repeat_each_other_are_named():

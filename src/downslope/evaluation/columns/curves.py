@@ -10,7 +10,7 @@ from downslope.arrays import Floats
 from downslope.cleaning.columns import Number, numbers
 from downslope.cleaning.values.dates import as_date
 from downslope.effects import Curve, Effect, Gap, NumberLevels, Slope
-from downslope.effects.quantiles import present, quantile_knots, round_within
+from downslope.effects.quantiles import present, quantile_knots
 from downslope.evaluation.columns.profile import (
     AVERAGE_ROW,
     NO_POINT,
@@ -29,6 +29,7 @@ from downslope.wording import short
 MISSING = "(missing)"
 _POINTS = 24
 _MOST_VALUE_POINTS = 150  # a curve over more repeated values than this leaves out each one's own small step
+_QUARTILE_STEPS = 3  # rounding leaves at least so many steps between the quartiles
 _FEWEST_LABELS = 6
 _ROUGH = 0.5  # half the mean squared step between neighbours, over the variance: 0 for a smooth curve, 1 for labels
 _STRAIGHT = 0.01  # of the effect's range: the furthest that a straight one strays from its chord
@@ -107,7 +108,11 @@ def _has_few_values(ordered: Floats, effects: list[Effect]) -> bool:
 
 
 def _round_quartiles(ordered: Floats) -> tuple[float, ...]:
-    return tuple(round_within(ordered[quarter * len(ordered) // 4], ordered, digits=1) for quarter in (1, 3))
+    low, high = (float(ordered[quarter * len(ordered) // 4]) for quarter in (1, 3))
+    if low == high:
+        return low, high
+    decimals = -math.floor(math.log10((high - low) / _QUARTILE_STEPS))
+    return max(round(low, decimals), float(ordered[0])), min(round(high, decimals), float(ordered[-1]))
 
 
 def _curve(subject: Subject, column: Number, ordered: Floats) -> Description:

@@ -24,6 +24,7 @@ _FEWEST_IN_STEP = 30  # rows
 _FIXED_BY_PLACE = 0.35  # the same between neighbours on the map, of whom many more lie across a border
 _FEWEST_DIFFERENCES = 10  # that chance would give among the compared rows; with fewer, agreement proves nothing
 _LEAST_COVER = 0.2  # of the rows, which must share their value with another
+_MOST_UNKNOWN = 0.2  # of a follower's rows, in which its leader may be blank
 _FIXED_BY_TIME = 0.1  # between neighbouring dates, some of which lie across the end of a month
 _MOST_PERIODS = 53  # values of a number that may name a part of the calendar
 _MOST_COMPARED = 2_000
@@ -154,8 +155,11 @@ def _fixed_by(leader: _Cells, others: Sequence[_Cells], amount_tolerance: float)
     if not others:
         return
     first, second = _alike(leader.codes)
+    unknown = np.isnan(leader.codes)
     for other in others:
-        if other.is_fixed(first, second, _FIXED if other.is_label else amount_tolerance):
+        known = ~np.isnan(other.codes)
+        is_covered = np.count_nonzero(known & unknown) <= _MOST_UNKNOWN * np.count_nonzero(known)
+        if is_covered and other.is_fixed(first, second, _FIXED if other.is_label else amount_tolerance):
             yield other.name
 
 

@@ -149,7 +149,9 @@ def _grid(x: _Side, y: _Side, joint: Floats, is_map: bool) -> EffectGrid | None:
     rows = rows_at(cells, x.size * y.size)
     means = stored(np.bincount(cells + 1, joint, len(rows) + 1)[1:] / np.maximum(rows, 1))
     shown = [mean if count >= _FEWEST_CELL_ROWS else None for mean, count in zip(means, rows.tolist(), strict=True)]
-    if len(shown) - shown.count(None) < 3:
+    filled = (rows >= _FEWEST_CELL_ROWS).reshape(y.size, x.size)
+    # An interaction shows only where two rows of the grid can be compared in two places.
+    if np.count_nonzero(filled.sum(axis=1) > 1) < 2:
         return None
     effects = tuple(tuple(shown[start : start + x.size]) for start in range(0, len(shown), x.size))
     return EffectGrid(x=x.axis, y=y.axis, effects=effects, is_map=is_map)

@@ -15,7 +15,7 @@ from downslope.evaluation.columns.profile import AVERAGE_ROW, NO_POINT, Profile,
 from downslope.evaluation.columns.subject import Description, Subject
 from downslope.model.column_effects import EffectTable
 
-OTHER, BLANK = "(other)", "(blank)"
+OTHER = "(other)"
 _MOSTLY_LEVELS = 0.5  # of the rows; a column with fewer in its levels is free text, and its words come first
 
 
@@ -48,7 +48,7 @@ def ranked_table(
         rows=tuple(np.rint(rows[order]).astype(int).tolist()),
     )
     named_rows = np.where(np.array(names, object) == OTHER, 0, rows)
-    usual = int(np.where(np.array(names, object) == BLANK, 0, named_rows).argmax()) if reference is None else reference
+    usual = int(named_rows.argmax()) if reference is None else reference
     weights = named_rows * (effects - effects[usual]) ** 2
     if not weights.any():
         return Description((table,))

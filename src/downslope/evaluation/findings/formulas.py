@@ -14,6 +14,7 @@ _EXACT = 5e-5  # of the target's variance: what rounding to a few digits leaves
 _NEARLY_EXACT = 5e-3  # the same for coarse rounding, which then has to be proved
 _BYSTANDER = 3e-3  # a standardised coefficient below this is no part of the formula
 _TYPICAL = 0.97  # of the rows; a mistyped few must not hide a formula
+_WORTH_TRIMMING = 0.5  # of the target's variance: the most that those few are taken to cost
 _UNIT_SLACK = 0.02
 _MOST_DIGITS = 12
 
@@ -71,10 +72,8 @@ def _sparse_fit(columns: Mapping[str, Floats], target: Floats) -> tuple[dict[str
     """The coefficients of a few columns, and the share of the target's variance that they miss in typical rows."""
     matrix = np.array([*columns.values(), target])
     fit = _forward_selection(matrix)
-    if fit.miss > _EXACT:
-        typical = np.abs(fit.errors) <= np.quantile(np.abs(fit.errors), _TYPICAL)
-        if np.mean(fit.errors[typical] ** 2) < np.mean(fit.errors**2) / 5:
-            fit = _forward_selection(matrix[:, typical])
+    if _EXACT < fit.miss < _WORTH_TRIMMING:
+        fit = _forward_selection(matrix[:, np.abs(fit.errors) <= np.quantile(np.abs(fit.errors), _TYPICAL)])
     names = list(columns)
     if not 0 < len(fit.coefficients) <= _MOST_PARTS:
         return {}, 1.0

@@ -18,6 +18,7 @@ _BY_CHANCE = 15  # over the number of rows: a share that noise very seldom reach
 _CLEARLY_BENT = 0.8  # a share that counts on however few rows
 _FARTHEST = 4  # standard deviations, at which a column is held so that one row cannot make a bend
 _UNEVEN = 2.0
+_MISLEADING = 1.5  # a robust standard error over the classical one
 _FEWEST_SPREAD_ROWS = 60
 
 
@@ -76,9 +77,16 @@ def _curvature(context: FindingContext) -> Iterator[Finding]:
     yield Finding("curvature", (seen, remedy, "."))
 
 
+def _errors_mislead(context: FindingContext) -> bool:
+    inference = context.inference
+    return inference is not None and bool((inference.robust_errors[1:] > _MISLEADING * inference.errors[1:]).any())
+
+
 def _uneven_spread(context: FindingContext) -> Iterator[Finding]:
     errors = context.residuals.errors
     if len(errors) < _FEWEST_SPREAD_ROWS or context.settings.robust:
+        return
+    if context.settings.searches and not _errors_mislead(context):  # the logarithm has been tried already
         return
     low, _, high = (robust_spread(errors[rows]) for rows in np.array_split(np.argsort(context.residuals.fitted), 3))
     # The allowance for chance falls from 1 on the fewest rows.

@@ -48,7 +48,9 @@ def calculator(model: Model) -> list[Block]:
 
 def _fields(model: Model, inputs: Mapping[str, Input]) -> Iterator[Field]:
     """The most important first. A column that another fixes starts unknown, so that the two cannot disagree."""
-    leading = {each.column: each for each in model.column_effects if not (each.within or each.partner)}
+    leading = {
+        name: each for each in model.column_effects if each.stands_alone for name in (each.column, each.partner) if name
+    }
     filled, columns = set(list(leading)[:_FILLED_FIELDS]), model.inputs
     if model.form.trend:
         filled.add(model.form.trend.column)

@@ -26,16 +26,13 @@ def column_sections(model: Model) -> list[Section]:
     A map follows the column that fixes its coordinates. Other pairs come later, and last the columns that are fixed.
     """
     effects = model.column_effects
-    ranks = {effect.column: rank for rank, effect in enumerate(effects) if not (effect.partner or effect.within)}
-    ranks |= {effect.column: ranks.get(effect.within, 0) for effect in effects if effect.within}
+    ranks = {effect.title: rank for rank, effect in enumerate(effects) if effect.stands_alone}
 
     def place(effect: ColumnEffect) -> float:
+        if effect.stands_alone:
+            return ranks[effect.title]
         if effect.within:
-            return math.inf
-        if effect.partner is None:
-            return ranks[effect.column]
-        if any(isinstance(part, EffectGrid) and part.is_map for part in effect.parts):
-            return min(ranks.get(name, len(effects)) for name in (effect.column, effect.partner)) + 0.5
+            return ranks.get(effect.within, 0) + 0.5 if effect.is_map else math.inf
         return len(effects)
 
     return [Section(effect.title, _column(model, effect)) for effect in sorted(filter(has_section, effects), key=place)]
