@@ -35,6 +35,7 @@ _MOST_PAIRS = 4
 _SAME_GAPS = 0.9  # of each column's gaps, which lie in the same rows
 _FINE_REGIONS = 0.85  # of the deviation of the effect of place; regions that hold so much tell it better than a map
 _ROUNDING = 1e-12  # of the standard deviation of the prediction
+_NEGLIGIBLE = 1e-4  # the same, in a model that chose its own columns
 
 
 def column_effects(
@@ -172,6 +173,7 @@ class _Fit:
 
     def column_records(self) -> Iterator[ColumnEffect]:
         """Of every column but the coordinates."""
+        least = self.spread * (_ROUNDING if self.is_plain else _NEGLIGIBLE)
         mapped = {name for place in self.places for name in place.names}
         for name in (name for name in self._ranked if name not in mapped):
             leader = self.leader(name)
@@ -182,7 +184,7 @@ class _Fit:
             description, importance = _describe(subject, self.columns[name]), float(total_part(pieces).std())
             if leader != name:
                 importance = min(importance, _spread_of(description.parts))
-            if importance > _ROUNDING * self.spread and (description.parts or description.headline):
+            if importance > least and (description.parts or description.headline):
                 record = self._record(name, importance, description)
                 yield record.replace(along=self._followers(name), within=self.leaders.get(name))
 

@@ -169,7 +169,8 @@ def _headline(column: Number, profile: Profile, curve: EffectCurve, quartiles: t
         return profile.contrast(f"each 10% more in {column.name}", high, low, scale)
     # The two ends of a hump may be level, and then its top says more.
     effects, common = profile.effects, np.arange(*np.add(_middle(rows, 0.05), (0, 1)))
-    if abs(effects[high] - effects[low]) < np.ptp(effects[common]) / 4:
+    doubt = max(curve.margins[low], curve.margins[high]) if curve.margins else 0.0
+    if abs(effects[high] - effects[low]) < max(np.ptp(effects[common]) / 4, doubt) and np.ptp(effects[common]) > 0:
         low, high = sorted((int(common[effects[common].argmin()]), int(common[effects[common].argmax()])))
     lower, higher = (as_date(value) if column.is_date else short(value, 6) for value in points[[low, high]].tolist())
     return profile.contrast(f"{column.name} {higher}{_unit(column)} rather than {lower}", high, low)

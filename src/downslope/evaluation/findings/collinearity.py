@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from downslope.config.remedy import Remedy
-from downslope.effects import Gap, Slope
+from downslope.effects import Gap, Levels, Slope
 from downslope.effects.design import term_names
 from downslope.evaluation.findings.context import FindingContext
 from downslope.evaluation.findings.finding import Finding
@@ -26,12 +26,13 @@ def collinearity_findings(context: FindingContext) -> Iterator[Finding]:
 def _redundant(context: FindingContext) -> Iterator[Finding]:
     spec, columns = context.spec, context.schema.columns
     names = term_names(spec.effects, columns)
-    # Gap flags that coincide are routine, and the table of θ lists them.
+    # Gap flags that coincide are routine. So are nested categories in a chosen model, and they show as one effect.
+    routine = (Gap, Levels) if context.settings.searches else (Gap,)
     sources = {
         name: columns[effect.columns[0]].source
         for effect, span in zip(spec.effects, spec.spans, strict=True)
         for name in names[span]
-        if not isinstance(effect, Gap)
+        if not isinstance(effect, routine)
     }
     repeats = {name: others for name, others in context.training.redundant.items() if others and name in sources}
     if not repeats:
@@ -46,12 +47,12 @@ def _redundant(context: FindingContext) -> Iterator[Finding]:
 
 
 def _in_step(context: FindingContext) -> Iterator[Finding]:
-    """Among the straight lines alone: powers and products move with their own columns by design."""
+    """Among the straight lines alone: powers, bends and products move with their own columns by design."""
     spec, training, fitted = context.spec, context.training, set(context.training.terms)
     lines = {
         span.start: effect.column
         for effect, span in zip(spec.effects, spec.spans, strict=True)
-        if isinstance(effect, Slope) and effect.power == 1 and span.start in fitted
+        if isinstance(effect, Slope) and effect.power == 1 and effect.origin is None and span.start in fitted
     }
     if training.penalised or not training.intercept or not 1 < len(lines) < context.moments.count / 2:
         return

@@ -10,6 +10,7 @@ from downslope.cleaning.columns import Category, Number, numbers
 from downslope.cleaning.schema import Schema
 from downslope.config.settings import Settings
 from downslope.descent.training import Training
+from downslope.effects.slope import safe_log
 from downslope.effects.spec import ModelSpec
 from downslope.evaluation.inference import Inference
 from downslope.evaluation.residuals import Residuals
@@ -52,6 +53,14 @@ class FindingContext:
         """Each sample row's prediction from the other folds, or else from the model itself."""
         tested = self.validation.predictions
         return np.where(np.isnan(tested), in_units(self.form.link, self.residuals.fitted), tested)
+
+    @cached_property
+    def unseen_errors(self) -> Floats:
+        """The errors of `expected` on the model's own scale, each scaled by the root of its relative weight."""
+        values = self.sample.values
+        errors = self.spec.scaled_target(values) - (safe_log(self.expected) if self.spec.log_target else self.expected)
+        weights = self.spec.row_weights(values)
+        return errors if weights is None else errors * np.sqrt(weights / weights.mean())
 
     @cached_property
     def inputs(self) -> list[Number | Category]:

@@ -25,6 +25,7 @@ _GIANT_FACTOR = 70  # two digits
 _DOMINANT_SHARE = 0.25  # of the squared error on unseen rows
 _BEYOND_LIMIT = 2.5  # times the distance to the row's own 95% limit
 _TELLING_SHARE = 0.1  # of the squared error
+_SIZEABLE = 0.5  # of the target's standard deviation; a very close fit has far rows that hardly matter
 _HIGH_COOKS = 1
 _FEWEST_VALUES = 10
 _BREAK = 5  # times the range of all the values before it: the gap that sets a wild value apart
@@ -34,7 +35,7 @@ _MOST_NAMED = 3
 def far_row_findings(context: FindingContext) -> Iterator[Finding]:
     """`slip`, `influential` and `outliers`."""
     if context.has_noise:
-        far = _far_from_fit(context.residuals.errors)
+        far = _far_from_fit(context.residuals.errors) | _far_from_fit(context.unseen_errors)
         slips = _slips(context, far)
         if slips.any():
             yield _slip(context, _worst_first(context, slips))
@@ -116,19 +117,15 @@ def _beyond_limits(context: FindingContext, chosen: Mask, times: float = _BEYOND
     if not len(rows) or not context.spec.is_additive or context.form.spread is None:
         return chosen
     evaluator = Evaluator(context.form, context.schema.columns, take(context.sample.values, rows), len(rows))
-    lower, upper, actual = (*evaluator.limits(), context.actual[rows])
-    if context.spec.log_target:
-        lower, upper, actual = np.log([lower, upper, actual])
+    lower, upper = np.log(evaluator.limits()) if context.spec.log_target else evaluator.limits()
     beyond = chosen.copy()
-    beyond[rows] = np.abs(actual - evaluator.fitted) > times * np.maximum(
-        upper - evaluator.fitted, evaluator.fitted - lower
-    )
+    beyond[rows] = np.abs(context.unseen_errors[rows]) > times * (upper - lower) / 2
     return beyond
 
 
 def _worst_first(context: FindingContext, chosen: Mask) -> Places:
     rows = np.flatnonzero(chosen)
-    return rows[np.argsort(-np.abs(context.residuals.errors[rows]), kind="stable")]
+    return rows[np.argsort(-np.abs(context.unseen_errors[rows]), kind="stable")]
 
 
 def _slip(context: FindingContext, rows: Places) -> Finding:
@@ -184,7 +181,8 @@ def _influential(context: FindingContext) -> Iterator[Finding]:
 
 
 def _outliers(context: FindingContext, far: Mask) -> Iterator[Finding]:
-    squares = context.residuals.errors**2
+    squares = context.unseen_errors**2
+    far = far & (np.sqrt(squares) > _SIZEABLE * context.spec.scaled_target(context.sample.values).std())
     share = float(squares[far].sum() / squares.sum())
     if share <= _TELLING_SHARE or context.settings.robust:
         return

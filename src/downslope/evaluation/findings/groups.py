@@ -22,7 +22,9 @@ from downslope.evaluation.findings.finding import Finding
 from downslope.selection.direct import Ridge
 from downslope.wording import listed
 
-_FEWEST_UNITS = 13  # fewer are a list of kinds, such as the months, and a new one is not to be expected
+_FEWEST_UNITS = 8
+_FEWEST_EVEN_UNITS = 13  # fewer that have only their even sizes to show are the arms of an experiment, or the months
+_NEARLY_ALL = 0.75  # of the units, which one column must tell apart to be their name
 _FEWEST_UNIT_ROWS = 2.5  # on average
 _MOST_COLUMNS, _MOST_STARTS = 40, 4
 _MOST_JUDGED_UNITS = 500
@@ -54,7 +56,9 @@ def group_findings(context: FindingContext) -> Iterator[Finding]:
     growth, units = max(judged, key=lambda each: each[0])
     if growth > _WORSE:
         first = context.schema.columns[units.columns[0]]
-        is_label = units.is_named and (isinstance(first, Category) or len(units.columns) == 1)
+        is_label = units.is_named and (
+            isinstance(first, Category) or not (numbers(context.sample.values, first.name) % 1).any()
+        )
         which = f"one for each {first.name}" if is_label else f"each with its own {listed(units.columns, 4)}"
         seen = (
             f"The rows come in {units.count:,} repeated units, {which}, and the model has learnt each one's level. "
@@ -107,7 +111,12 @@ def _grown(start: str, codes: Mapping[str, Places], most: float) -> _Units:
             of_row = joined
             columns.append(name)
     columns.sort(key=lambda name: -codes[name].max())
-    return _Units(of_row, tuple(columns), is_named=bool(codes[columns[0]].max() == of_row.max()))
+    names = codes[columns[0]]
+    if names.max() < _NEARLY_ALL * of_row.max():
+        return _Units(of_row, tuple(columns), is_named=bool(names.max() == of_row.max()))
+    # The few further units are only a column that changes now and then, such as a person's job.
+    fixed = [name for name in columns if _numbered(names * (codes[name].max() + 1) + codes[name]).max() == names.max()]
+    return _Units(names, tuple(fixed), is_named=True)
 
 
 def _are_subjects(context: FindingContext, units: _Units) -> bool:
@@ -119,7 +128,7 @@ def _are_subjects(context: FindingContext, units: _Units) -> bool:
     if len(columns) > 1 and isinstance(columns[0], Number):
         return True
     sizes = np.bincount(units.of_row)
-    return bool(_UNIT_NAME.search(words) or sizes.var() < _EVEN * sizes.mean())
+    return bool(_UNIT_NAME.search(words) or (units.count >= _FEWEST_EVEN_UNITS and sizes.var() < _EVEN * sizes.mean()))
 
 
 def _growth(context: FindingContext, units: _Units) -> float:
@@ -147,9 +156,8 @@ def _growth(context: FindingContext, units: _Units) -> float:
     left_out = np.full(units.count, np.nan)
     left_out[judged] = _leave_one_out(terms[present], means, weights, _penalty(effects, penalties, present))
 
-    tested = np.log(context.expected) if spec.log_target else context.expected
     new = errors - unit_errors[units.of_row] + left_out[units.of_row]
-    seen = (spec.scaled_target(values) - tested)[~np.isnan(new)]
+    seen = context.unseen_errors[~np.isnan(new)]
     return float(np.nanmean(np.abs(new)) / (np.abs(seen).mean() or np.inf))
 
 

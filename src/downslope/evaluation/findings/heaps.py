@@ -16,8 +16,12 @@ _HEAP = 3  # times the rows that hold the neighbouring values
 _CAP_SHARE, _FEWEST_CAPPED, _CAP_NEIGHBOURS = 0.02, 5, 14
 _ZERO_SHARE, _FEWEST_ZEROS = 0.01, 3
 _NEAR_ZERO = 0.1  # of the median of the positive values
-_FORESEEN = 0.25  # of the same: zeros that are predicted lower are real, as on a day when the shop is shut
+_FORESEEN = (
+    0.25  # of the other rows' predictions: zeros that are predicted lower are real, as on a day when the shop is shut
+)
 _MANY_INPUT_VALUES = 10
+_CLEAR_OF_ZERO = 1.5  # interquartile ranges below an input's low values
+_WIDEST_RATIO = 4  # of its high values to its low ones; where it is more, zero is just the bottom of the range
 
 
 def heap_findings(context: FindingContext) -> Iterator[Finding]:
@@ -46,7 +50,7 @@ def _zero_targets(context: FindingContext, step: float) -> Iterator[Finding]:
     typical = float(np.median(positive))
     neighbours = int(np.sum(positive <= max(_NEAR_ZERO * typical, 2 * step)))
     is_heap = zeros >= max(_FEWEST_ZEROS, _ZERO_SHARE * len(is_zero), _HEAP * neighbours)
-    if is_heap and np.median(context.expected[is_zero]) > _FORESEEN * typical:
+    if is_heap and np.median(context.expected[is_zero]) >= _FORESEEN * np.median(context.expected[~is_zero]):
         share = percent(zeros / len(is_zero))
         rows = f"{count(zeros, 'row')} ({share})" if context.sample.complete else f"about {share} of the rows"
         seen = (
@@ -62,8 +66,9 @@ def _zero_stands_apart(cells: Floats) -> bool:
     distinct = np.unique(positive)
     if len(distinct) <= _MANY_INPUT_VALUES or distinct[0] <= 2 * np.diff(distinct).min():  # a count starts at zero
         return False
-    lowest, first, third = np.quantile(positive, [0.01, 0.25, 0.75])
-    return bool(lowest > 1.5 * (third - first) > 0 and positive.min() > 0.5 * (third - first))
+    low, first, third, high = np.quantile(positive, [0.01, 0.25, 0.75, 0.99])
+    is_narrow = 0 < _CLEAR_OF_ZERO * (third - first) < low and high < _WIDEST_RATIO * low
+    return bool(is_narrow and positive.min() > (third - first) / 2)
 
 
 def _zero_inputs(context: FindingContext) -> Iterator[Finding]:

@@ -26,7 +26,17 @@ FAMILIES: tuple[Callable[[FindingContext], Iterable[Finding]], ...] = (
 
 # For each cause, the findings that would only be its symptoms, and whose remedies would mislead.
 _SYMPTOMS = {
-    "leak": {"slip", "groups", "later-rows", "influential", "curvature", "collinear", "uneven-spread", "outliers"},
+    "leak": {
+        "slip",
+        "groups",
+        "few-rows",
+        "later-rows",
+        "influential",
+        "curvature",
+        "collinear",
+        "uneven-spread",
+        "outliers",
+    },
     "slip": {"no-signal", "overfit", "later-rows", "influential", "curvature", "uneven-spread"},
 }
 
