@@ -70,7 +70,7 @@ _CELLS = {
     "title": [
         "Nice flat",
         "a LOFT,100%,45QM",
-        "old_ (Étage)/loft loft 1,200 qm, top",
+        "old_ (Étage)/loft loft 1,200  qm, top",
         "oldx 7qmx qm 62.5qm.",
         None,
         "N/A",

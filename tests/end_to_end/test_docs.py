@@ -51,7 +51,7 @@ def sales():
     write(frame.drop(columns="price"), "new.csv")
 
 
-@pytest.mark.parametrize("name", ["README.md", "model.md", "scheduling.md", "performance.md"])
+@pytest.mark.parametrize("name", ["README.md", "predict.md", "model.md", "scheduling.md", "performance.md"])
 def test_other_commands(name, cli, run, sales):
     run("sales.csv")
     commands = TOOLS["commands"](read(name))

@@ -55,6 +55,8 @@ def test_a_file_that_is_no_model_is_refused(content, why):
         ('"column": "shop"', '"column": "gone"', "gone"),
         ('"column": "shop"', '"column": "zip"', "zip"),
         ('"knots": [0.0, 5.0, 30.0]', '"knots": [0.0, 5.0]', "theta does not match"),
+        ('"source": "shop"', '"source": "age"', "read from another"),
+        ('"label": "None"', '"label": "\\ud800"', "surrogate"),
         ('"kind": "gap"', '"kind": "os.system"', "does not match any"),
     ],
 )
@@ -73,6 +75,7 @@ def sound_file(name):
 
 
 @pytest.mark.parametrize("name", [*CASES, "searched", "classical"])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # 1e308 overflows, and such a row gets no prediction
 @settings(max_examples=settings().max_examples // 2)
 @given(data=st.data())
 def test_a_mangled_model_is_refused_or_still_works(name, data):

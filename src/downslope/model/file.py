@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from downslope.cleaning.columns import Number
 from downslope.cleaning.schema import Schema
 from downslope.config import limits
 from downslope.errors import InputError
@@ -57,11 +58,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     file = model_file(path)
     document = _read_document(file)
     try:
-        if document["format"] == 1:
-            from downslope.model.migration import model_from_format_1
-
-            return model_from_format_1(document)
-        return Model.model_validate({name: value for name, value in document.items() if name not in _DERIVED})
+        return _sound(_model(document))
     except ValidationError as error:
         fault = error.errors(include_url=False, include_input=False)[0]
         place = ".".join(map(str, fault["loc"])) or "its content"
@@ -69,6 +66,23 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     except ValueError as error:
         reason = str(error)
     raise InputError(f"{file} is not a valid model ({clipped(reason, 200)}). Give the model.json of a run.")
+
+
+def _model(document: dict[str, Any]) -> Model:
+    if document["format"] == 1:
+        from downslope.model.migration import model_from_format_1
+
+        return model_from_format_1(document)
+    return Model.model_validate({name: value for name, value in document.items() if name not in _DERIVED})
+
+
+def _sound(model: Model) -> Model:
+    """Raises ValueError for what no fit gives, but an edited file may hold."""
+    for column in model.table_schema.columns.values():
+        if isinstance(column, Number) and column.part == "all" and column.source != column.name:
+            raise ValueError(f"the column {column.name} is read from another")
+    json.dumps(model.table_schema.model_dump(), ensure_ascii=False).encode()  # JSON can spell half of a character
+    return model
 
 
 def _read_document(file: Path) -> dict[str, Any]:

@@ -60,5 +60,5 @@ def _composed(texts: pa.Array) -> pa.Array:
 
 def embedded_number(texts: pa.Array, suffix: str) -> pa.Array:
     """The figure that stands before `suffix` in each text, as in "300HP", or null."""
-    found = pc.extract_regex(texts, rf"(?i)\b(?P<figure>\d+(?:,\d{{3}})*(?:\.\d+)?) ?{suffix}\b")
+    found = pc.extract_regex(texts, rf"(?i)\b(?P<figure>\d+(?:,\d{{3}})*(?:\.\d+)?) *{suffix}\b")
     return pc.replace_substring(found.flatten()[0], ",", "")

@@ -29,7 +29,7 @@ _TEMPLATES = {
 }
 
 # "embedded" is the number before the unit _1 in the text _0, as `embedded_number` finds it.
-_BEFORE_UNIT = "'(?:^|[^0-9a-z_])([0-9]+(?:,[0-9]{3})*(?:[.][0-9]+)?) ?' || _1 || '(?:[^0-9a-z_]|$)'"
+_BEFORE_UNIT = "'(?:^|[^0-9a-z_])([0-9]+(?:,[0-9]{3})*(?:[.][0-9]+)?) *' || _1 || '(?:[^0-9a-z_]|$)'"
 _BY_PATTERN = {"embedded": f"CAST(NULLIF(REPLACE(REGEXP_EXTRACT(_0, {_BEFORE_UNIT}, 1), ',', ''), '') AS DOUBLE)"}
 _WORD_CHARACTERS = "'0123456789abcdefghijklmnopqrstuvwxyz_'"
 # With no regular expressions, each tail of the text is tried in turn.

@@ -20,8 +20,8 @@ _ZERO = "0e0"
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 _INFIX = {"subtract": "-", "multiply": "*", "divide": "/", "less": "<", "equal": "=", "any": "OR"}
-# Here a derived input is long or slow, so it is worked out once, in a subquery.
-_DERIVES_ONCE = (STANDARD, "sqlite")
+# These run a subquery without a table, in which a date, a number within a text or its words are worked out once.
+_DERIVES_ONCE = (STANDARD, "duckdb", "postgres", "sqlite")
 
 
 def _number(value: float) -> str:
@@ -49,7 +49,7 @@ class SqlWriter:
         self.program, self.dialect = program, dialect
         self._written: dict[Formula, str] = {}
         self._call = partial(call, dialect)
-        self._derived: dict[str, str] = {}  # the expression behind each name of the subquery
+        self._derived: dict[str, str] = {}  # the name of each expression of the subquery
         self._blanks = "\xa0\n" if dialect == STANDARD else "\xa0\n\t\r"
 
     def expression(self) -> str:
@@ -57,7 +57,7 @@ class SqlWriter:
         prediction = self._sql(self.program.outputs["prediction"])
         if not self._derived:
             return prediction
-        derived = ",\n  ".join(f"{text} AS {name}" for name, text in self._derived.items())
+        derived = ",\n  ".join(f"{text} AS {name}" for text, name in self._derived.items())
         return f"(SELECT {prediction}\nFROM (SELECT {derived} LIMIT 1) AS derived)"  # LIMIT keeps it from being inlined
 
     def _sql(self, formula: Formula) -> str:
@@ -122,11 +122,13 @@ class SqlWriter:
             value = self._call("embedded", text, self._text(cell.unit.lower()))
         else:
             return self._call("number", self._column(cell.name))
+        return self._once(value, f"{cell.name} as a number")
+
+    def _once(self, expression: str, name: str) -> str:
         if self.dialect not in _DERIVES_ONCE:
-            return value
-        name = self._column(f"{cell.name} as a number")
-        self._derived[name] = value
-        return name
+            return expression
+        numbered = f"{len(self._derived) + 1}: {name}"  # PostgreSQL cuts long names short
+        return self._derived.setdefault(expression, self._column(numbered))
 
     def _key(self, cell: Input, separators: Sequence[str]) -> str:
         """A text, simplified, with a space for each of `separators`."""
@@ -164,7 +166,7 @@ class SqlWriter:
         return _case(at, branches, values[0])
 
     def _words(self, cell: Input, axis: Axis, values: list[str]) -> str:
-        spaced = self._call("spaced", self._key(cell, self._blanks + WORD_BREAKS))
+        spaced = self._once(self._call("spaced", self._key(cell, self._blanks + WORD_BREAKS)), f"{cell.name} as words")
         parts = []
         for word, value in zip(map(str, axis.keys), values, strict=True):
             patterns = (re.sub(r"[!%_\[]", r"!\g<0>", each) for each in _as_ascii_lowers({word: 0}))

@@ -3,16 +3,18 @@
 import io
 import re
 import string
+from datetime import date
 from itertools import chain, count
 from typing import Any
 
 import xlsxwriter
 from xlsxwriter.utility import quote_sheetname, xl_col_to_name, xl_range_abs
 
+from downslope.cleaning.values.dates import as_date
 from downslope.cleaning.values.missing import MISSING_SPELLINGS
 from downslope.effects.formula import Formula, Table
 from downslope.errors import InputError
-from downslope.model.export.excel import EPOCH_DAY, LONGEST_FORMULA, YEAR_DAYS, Cells, ExcelWriter, literal, simplified
+from downslope.model.export.excel import EPOCH_DAY, LONGEST_FORMULA, Cells, ExcelWriter, literal, simplified
 from downslope.model.export.inputs import Input
 from downslope.model.export.program import Program, compile_model
 from downslope.model.model import Model
@@ -172,7 +174,7 @@ class _WorkbookWriter(ExcelWriter):
         shape, example = {"number": "General", "date": "yyyy-mm-dd", "text": "@"}[described.kind], described.typical
         self._sheet.set_column(column, column, _WIDTH, self._book.add_format({"num_format": shape}))
         if isinstance(example, float) and described.kind == "date":
-            example = round(EPOCH_DAY + (example - 1970) * YEAR_DAYS)
+            example = EPOCH_DAY + (date.fromisoformat(as_date(example)) - date(1970, 1, 1)).days
         elif isinstance(example, float):
             example = float(f"{example:.4g}")
         _write_block(self._sheet, 1, column, [[example]])

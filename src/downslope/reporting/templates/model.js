@@ -14,7 +14,7 @@ function levelKey(input, text) {
 function readCell(input, text) {
   if (input.kind === "text") return levelKey(input, text);
   if (input.found_in) {
-    const found = text.match(new RegExp(String.raw`\b(\d+(?:,\d{3})*(?:\.\d+)?) ?${input.unit}\b`, "i"));
+    const found = text.match(new RegExp(String.raw`\b(\d+(?:,\d{3})*(?:\.\d+)?) *${input.unit}\b`, "i"));
     return found ? Number(found[1].replaceAll(",", "")) : NaN;
   }
   if (!text.trim()) return NaN;
