@@ -67,8 +67,9 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         seed: int | None = None,
     ) -> None:
         # scikit-learn reads the parameters from this signature, and wants each stored untouched under its name.
-        parameters = {name: value for name, value in locals().items() if name != "self"}
-        vars(self).update(parameters)
+        for name, value in list(locals().items()):
+            if name != "self":
+                setattr(self, name, value)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Raises ValueError for data or settings that cannot be fitted."""

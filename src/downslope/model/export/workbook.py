@@ -28,7 +28,7 @@ _FEWEST_ROWS = 20
 _MOST_CHARACTERS = 10_000_000  # of all formulas: a wide model gets fewer rows, so that the workbook opens quickly
 _MOST_COLUMNS = 16_384
 _LONGEST_SHEET_NAME = 31
-_WIDTH, _WIDE = 14, 32  # of a column, in characters
+_WIDTH, _WIDE = 18, 32  # of a column, in characters
 _HEADER_ROWS = 3  # of a lookup table: its title, and the second side's labels and keys
 _AFTER_A_UNIT = string.punctuation.replace("_", "")
 _LONGEST_NUMBER = 16  # characters, within a text
@@ -158,14 +158,15 @@ class _WorkbookWriter(ExcelWriter):
         for column, heading in enumerate(headings):
             write_text(sheet, 0, column, heading, self._bold)
         rows = min(max(_MOST_CHARACTERS // sum(map(len, formulas)), _FEWEST_ROWS), _MOST_ROWS)
-        for row in range(1, rows + 1):
-            for column, text in enumerate(formulas, len(inputs)):  # with no stored result, a reader works it out
-                sheet.write_formula(row, column, "=" + text.replace(_ROW, str(row + 1)), value="")
-        for column, described in enumerate(inputs.values()):
-            self._prepare_input(column, described, rows)
         digits = "#,##0" if largest_target >= _WHOLE_UNITS_FROM else "#,##0.00" if largest_target >= 1 else "General"
         shown = self._book.add_format({"num_format": digits, "bg_color": "#F2F2F2"})
-        sheet.set_column(len(inputs), self._first_working - 1, _WIDTH, shown)
+        for row in range(1, rows + 1):
+            for column, text in enumerate(formulas, len(inputs)):  # with no stored result, a reader works it out
+                style = shown if column < self._first_working else None
+                sheet.write_formula(row, column, "=" + text.replace(_ROW, str(row + 1)), style, "")
+        for column, described in enumerate(inputs.values()):
+            self._prepare_input(column, described, rows)
+        sheet.set_column(len(inputs), self._first_working - 1, _WIDTH)
         sheet.set_column(self._first_working, len(headings) - 1, _WIDTH, None, {"level": 1, "hidden": True})
         sheet.freeze_panes(1, 0)
 
