@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, Integers
 
 _SPLIT = 2.0**27 + 1
 
@@ -14,6 +14,14 @@ class Doubled(NamedTuple):
 
     value: Floats
     error: Floats
+
+    def at(self, places: int | Integers) -> "Doubled":
+        """Some of the elements."""
+        return Doubled(self.value[places], self.error[places])
+
+    def put(self, places: Integers, elements: "Doubled") -> None:
+        """Overwrites some of the elements."""
+        self.value[places], self.error[places] = elements
 
 
 def doubled(values: Floats) -> Doubled:

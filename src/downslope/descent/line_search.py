@@ -32,7 +32,8 @@ def conjugate_on_rows(objective: RowCost, point: Floats, widest: float, narrowes
             yield Iterate(point)
             if width > narrowest and length < _SHORT_STEP * width:
                 break
-            direction = max(after @ (after - gradient) / (gradient @ gradient), 0) * direction - after
+            weight = max(float(after @ (after - gradient) / (gradient @ gradient)), 0.0)
+            direction = weight * direction - after
             gradient = after
             if gradient @ direction >= 0:
                 direction = -gradient
