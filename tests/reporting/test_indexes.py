@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from results import made_up
-from tables import cars, write
+from tables import cars, ols, write
 
 from downslope.reporting.plots.history import history_picture
 
@@ -57,3 +57,10 @@ def test_a_users_own_index_is_left_alone(run):
     run(write(cars()))
     assert index("reports/index.md") == "# Mine"
     assert "[cars](cars/index.md)" in index("reports/downslope-index.md")
+
+
+def test_a_sum_of_money_keeps_its_sign_and_stays_text(run):
+    frame = cars()
+    said = run(write(frame.assign(price=[f"${price}" for price in frame.price])), "--form", "plain")
+    assert f"goes with price \\${-10_000 * ols(frame).params['km']:,.0f} lower" in said.report
+    assert "typically off by \\$" in index("reports/index.md")

@@ -190,3 +190,18 @@ def test_users_text_stays_text(run):
     for sheet in SHEETS:
         rows = csv.reader((said.folder / sheet).read_text(encoding="utf-8-sig").splitlines())
         assert not [cell for row in rows for cell in row if cell.startswith(("=", "@"))]
+
+
+def test_predictions_that_add_up_to_too_little_are_said_to(run):
+    frame = cars(400).assign(price=lambda t: t.price * np.where(t.index % 10 == 0, 3, 1))
+    said = run(write(frame), "--cost", "mae")
+    rows = pd.read_csv(said.folder / "predictions.csv")
+    assert f"come to {rows.residual.sum() / rows.price.sum():.0%} too little" in said.report
+    assert "Added up" not in run(write(frame, "even.csv"), "--form", "plain").report
+
+
+def test_a_sampled_source_says_so(run, small_blocks):
+    said = run(write(cars(80_000)), "--form", "plain")
+    rows = pd.read_csv(said.folder / "predictions.csv")
+    assert f"a random sample of {len(rows):,} rows" in said.report
+    assert list(rows.price) == list(cars(80_000).price[rows.line - 2])

@@ -5,6 +5,7 @@ A margin is half the width of a 95% interval. Margins are None where the fit has
 """
 
 import math
+from collections.abc import Callable
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -22,11 +23,11 @@ class Contrast(FrozenModel):
     size: float
     margin: float | None = None
 
-    def sentence(self, target: str, log_target: bool) -> str:
+    def sentence(self, target: str, log_target: bool, written: Callable[[float, int], str] = figure) -> str:
         """As in "each 10,000 more in km goes with price 1,720 lower (between 1,500 and 1,950)"."""
 
         def amount(size: float) -> str:
-            return percent(abs(math.expm1(min(size, 700)))) if log_target else figure(abs(size), _SPOKEN_DIGITS)
+            return percent(abs(math.expm1(min(size, 700)))) if log_target else written(abs(size), _SPOKEN_DIGITS)
 
         said = f"{self.words} goes with {target} {amount(self.size)} {'lower' if self.size < 0 else 'higher'}"
         if not self.margin:

@@ -11,6 +11,7 @@ from downslope.model.model import Model
 from downslope.wording import figure, percent
 
 CURRENCY_SIGNS = ("$", "€", "£", "¥", "₹")  # these stand before their figure
+_MOST_DECIMALS = 8
 _LARGEST_LOGARITHM = 50  # a larger effect on a log target is shown as this one, so that it stays finite
 
 
@@ -60,7 +61,8 @@ class EffectScale:
     def signed(self, effect: float, decimals: int) -> str:
         """Such as "+1,720" or "−12.5%". `decimals` comes from `decimals_for`, so that a column lines up."""
         value = 100 * math.expm1(min(effect, _LARGEST_LOGARITHM)) if self.log else effect
-        text = f"{value:+,.{decimals}f}" if round(value, decimals) else "0"
+        written_out = decimals <= _MOST_DECIMALS and abs(value) < 1e15
+        text = format(value, f"+,.{decimals}f" if written_out else "+.3e") if round(value, decimals) else "0"
         return text.replace("-", "−") + ("%" if self.log else "")
 
     def decimals_for(self, effects: Floats) -> int:

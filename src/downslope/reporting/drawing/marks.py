@@ -81,12 +81,14 @@ def joined(runs: list[Floats]) -> tuple[Floats, Floats]:
     return points[:, 0], points[:, 1]
 
 
-def binned_means(x: Floats, y: Floats, bins: int | None) -> tuple[Floats, Floats]:
-    """The means of x and of y in up to so many runs of x, with about as many rows in each. Equal x stay together.
+def binned_means(x: Floats, y: Floats, bins: int) -> tuple[Floats, Floats]:
+    """The means of x and of y in up to so many runs of x, with about as many rows in each. Equal x stay together."""
+    edges = np.quantile(x, np.linspace(0, 1, bins + 1)[1:], method="lower")
+    groups = edges[np.searchsorted(edges, x)]
+    return group_means(groups, x), group_means(groups, y)
 
-    With no number of bins, each value of x has its own.
-    """
-    edges = np.unique(np.quantile(x, np.linspace(0, 1, bins + 1)[1:], method="lower") if bins else x)
-    places = np.searchsorted(edges, x)
-    rows = np.bincount(places)
-    return np.bincount(places, x) / rows, np.bincount(places, y) / rows
+
+def group_means(groups: Floats, values: Floats) -> Floats:
+    """The mean of the values in each group, in the groups' rising order."""
+    places = np.unique(groups, return_inverse=True)[1]
+    return np.asarray(np.bincount(places, values) / np.bincount(places))

@@ -167,12 +167,19 @@ def _plot(chart: Chart, width: int, height: int) -> Image.Image:
             elif isinstance(mark, Area) and len(run) > 2:
                 draw.polygon(run.ravel().tolist(), ink)
             elif isinstance(mark, Line):
-                for part in _dashes(run, _DASH * zoom) if mark.dashed else [run]:
+                for part in _dashes(run, _DASH * zoom) if mark.dashed else [_corners(run)]:
                     points = list(map(tuple, part.tolist()))
                     draw.line(
                         points, ink, max(1, round(mark.width * zoom)), "curve" if len(part) < _JOINED_POINTS else None
                     )
     return image.reduce(_OVERSAMPLING)
+
+
+def _corners(run: Floats) -> Floats:
+    """Without the points within straight stretches, which Pillow would round to whole pixels, and so make wavy."""
+    if len(run) < 3:
+        return run
+    return run[np.concatenate([[True], np.abs(np.diff(run, 2, axis=0)).max(axis=1) > 1e-6, [True]])]
 
 
 def _dashes(run: Floats, dash: float) -> list[Floats]:

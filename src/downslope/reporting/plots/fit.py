@@ -4,12 +4,15 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Number, numbers
+from downslope.effects import Season
+from downslope.effects.season import YEAR_DAYS
 from downslope.effects.spec import ModelSpec
 from downslope.evaluation.validation import ForwardTest
 from downslope.model.evaluate import Evaluator, in_units
+from downslope.model.model import sides_of
 from downslope.reporting.amounts import titled
 from downslope.reporting.drawing.chart import BLUE, GREY, ORANGE, Chart, Line, Mark, Picture
-from downslope.reporting.drawing.marks import binned_means, cloud, uprights
+from downslope.reporting.drawing.marks import cloud, group_means, uprights
 from downslope.reporting.drawing.scales import Axis
 from downslope.reporting.inputs import ReportInputs
 from downslope.selection.direct import Coefficients
@@ -17,8 +20,9 @@ from downslope.selection.direct import Coefficients
 _RESIDUAL_ROWS = 100  # up to so many rows, each residual is drawn
 _LINE_POINTS = 240
 _WIDE_RANGE = 20  # a positive target whose largest value is so many times its smallest is drawn on log axes
-_PERIODS = 160
-_PERIOD_ROWS = 12  # the fewest rows that make a period's mean steady, where dates seldom repeat
+_MOST_PERIODS = 160
+_PERIOD_DAYS = (1 / 24, 1, 7, 28, 91, 364)  # whole days and weeks, so that a daily or weekly cycle averages out
+_ROUNDING = 1e-6
 
 
 def fit_picture(inputs: ReportInputs) -> Picture | None:
@@ -27,6 +31,8 @@ def fit_picture(inputs: ReportInputs) -> Picture | None:
     columns = list(model.inputs.values())
     if len(columns) != 1 or not isinstance(column := columns[0], Number) or not column.varies:
         return None
+    if any(isinstance(side, Season) and side.step in ("weekday", "hour") for side in sides_of(model.form.mean)):
+        return None  # the line would swing too often to follow
     known = ~np.isnan(numbers(values, column.name))
     x, y = numbers(values, column.name)[known], numbers(values, model.target)[known]
     grid = np.linspace(column.low, column.high, _LINE_POINTS)
@@ -91,11 +97,14 @@ def _over_time(dates: Floats, actual: Floats, predictions: Floats) -> list[Mark]
     if not known.any():
         return []
     dates = dates[known]
-    distinct = len(np.unique(dates))
-    periods = None if distinct <= _PERIODS else min(_PERIODS, len(dates) // _PERIOD_ROWS)
+    for days in _PERIOD_DAYS:
+        periods = np.floor((dates - dates.min()) * YEAR_DAYS / days + _ROUNDING)
+        if len(np.unique(periods)) <= _MOST_PERIODS:
+            break
+    middles = group_means(periods, dates)
     return [
-        Line(*binned_means(dates, actual[known], periods), BLUE, "actual", width=1.5),
-        Line(*binned_means(dates, predictions[known], periods), ORANGE, "predicted", width=1.5),
+        Line(middles, group_means(periods, actual[known]), BLUE, "actual", width=1.5),
+        Line(middles, group_means(periods, predictions[known]), ORANGE, "predicted", width=1.5),
     ]
 
 

@@ -17,7 +17,7 @@ _PATH_POINTS, _DOTTED_POINTS = 200, 40
 _CONTOUR_RADII = np.geomspace(0.04, 0.95, 10)  # as shares of the way to the grid's highest corner
 _ELLIPSE_POINTS = 181
 _MESH_LINES = 15
-_TURN, _TILT, _HEIGHT = math.radians(50), 0.42, 1.5  # of the view of the bowl, whose floor runs from −1 to 1
+_TURN, _TILT, _HEIGHT = math.radians(50), 0.6, 1.15  # of the view of the bowl, whose floor runs from −1 to 1
 
 
 def surface_picture(training: Training) -> Picture | None:
@@ -92,7 +92,7 @@ def _bowl(surface: CostSurface, path: Floats, costs: Floats, titles: list[str]) 
         corners = [([j, j, j + 1, j + 1, j], [i, i + 1, i + 1, i, i]) for i in back_to_front]
         for shade, alike in itertools.groupby(corners, lambda tile: _shade(heights[tile].mean() / rise)):
             x, y = joined([mesh[tile] for tile in alike])
-            tiles += [Area(x, y, shade), Line(x, y, "#FFFFFF", width=0.6)]
+            tiles += [Area(x, y, shade), Line(x, y, SHADES[-1], opacity=0.45, width=0.6)]
     floor = seen(first[[0, -1, -1, 0, 0]], second[[0, 0, -1, -1, 0]], np.full(5, surface.minimum_cost))
     trail = seen(path[:, 0], path[:, 1], costs)
     marks = [Line(floor[:, 0], floor[:, 1], PALE, width=1), *tiles, *_path(trail[:, 0], trail[:, 1])]

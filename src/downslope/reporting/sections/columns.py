@@ -1,5 +1,6 @@
 """θ column by column, like a price list: each column's whole effect, as a curve, a table of levels or a map."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ import numpy as np
 from downslope.cleaning.values.dates import as_date
 from downslope.model.column_effects import ColumnEffect, EffectCurve, EffectGrid, EffectTable, Part
 from downslope.model.model import Model
-from downslope.reporting.amounts import EffectScale
+from downslope.reporting.amounts import EffectScale, error_in_units
 from downslope.reporting.document import Block, Paragraph, Section, Span, Strong, Table, TableColumn, present
 from downslope.reporting.drawing.chart import Picture
 from downslope.reporting.plots.effects import SEASON_TITLES, is_tabled, part_chart
@@ -47,7 +48,8 @@ def headline(model: Model, effect: ColumnEffect) -> tuple[Span, ...]:
     """The column's one comparison, as a sentence in which its name stands out."""
     if effect.headline is None:
         return ()
-    sentence = f"{effect.headline.sentence(model.target, model.form.link.log)}."
+    written = functools.partial(error_in_units, model.table_schema.target)
+    sentence = f"{effect.headline.sentence(model.target, model.form.link.log, written)}."
     if sentence.startswith(f"{effect.column} "):
         return (Strong(effect.column), f":{sentence.removeprefix(effect.column)}")
     before, named, after = sentence.partition(f" {effect.column} ")
@@ -101,7 +103,7 @@ def _tabled(model: Model, effect: ColumnEffect, part: Part) -> list[Block]:
 
 def _curve_table(scale: EffectScale, effect: ColumnEffect, curve: EffectCurve) -> Table:
     """Every point of a column with few values; otherwise, for Markdown, some points across its rows."""
-    labels = [as_date(point) if curve.axis == "date" else short(point, 6) for point in curve.points]
+    labels = [as_date(point) if curve.axis == "date" else short(point, 5) for point in curve.points]
     table = _level_table(scale, effect, curve, labels, effect.column)
     if is_tabled(curve):
         return table

@@ -26,7 +26,8 @@ def theta(inputs: ReportInputs, pictures: Mapping[str, Picture]) -> list[Block]:
     """What each column goes with."""
     model = inputs.model
     told = [effect for effect in model.column_effects if effect.headline and not effect.within][:_SENTENCES]
-    others = " Each is with the other columns held equal." if len(model.input_names) > 1 else ""
+    but_for = ", but for those that it fixes" if any(effect.along for effect in told) else ""
+    others = f" Each is with the other columns held equal{but_for}." if len(model.input_names) > 1 else ""
     intervals = " Brackets give 95% intervals." if any(each.headline and each.headline.margin for each in told) else ""
     terms = count(len(inputs.training.names), "term")
     return present(

@@ -1,7 +1,9 @@
 """The first screen: how far off the model is, and what needs attention."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from downslope.cleaning.columns import numbers
 from downslope.evaluation.findings.finding import Finding
 from downslope.reporting.amounts import error_in_units, in_units
 from downslope.reporting.document import Block, Bullets, Code, Paragraph, Span, Strong, present, with_options
@@ -12,6 +14,8 @@ from downslope.wording import clipped, count, listed, percent, r2_text
 
 TOP_FINDINGS = 5
 _NAME_CHARACTERS = 40
+_NOTABLE_BIAS = 0.03  # of the mean target
+_STANDARD_ERRORS = 2  # a bias within so many could be chance
 _LEAST_GAIN = 0.02  # a model that cuts the error by less has no columns that matter
 
 
@@ -49,6 +53,7 @@ def verdict(inputs: ReportInputs, pictures: Mapping[str, Picture]) -> list[Block
         Paragraph(_headline(inputs), "lead"),
         Paragraph(_on_later_rows(inputs), "lead"),
         Paragraph(" ".join([*_in_proportion(inputs), _rows_and_descent(inputs)])),
+        Paragraph(_bias(inputs)),
         Paragraph(with_options(note or "")),
         pictures.get("fit.png"),
     )
@@ -76,6 +81,20 @@ def _in_proportion(inputs: ReportInputs) -> Iterator[str]:
     columns = [each.title for each in inputs.model.column_effects if each.stands_alone]
     if len(columns) > 1 and scores.mae < (1 - _LEAST_GAIN) * (scores.baseline_mae or 0):
         yield f"What matters most: {listed(columns[:3])}."
+
+
+def _bias(inputs: ReportInputs) -> str:
+    """Whoever adds predictions up must know if they lean one way."""
+    bias, actual = inputs.validation.bias, numbers(inputs.sample.values, inputs.spec.target)
+    if not bias or actual.min() < 0 or abs(bias) < _NOTABLE_BIAS * actual.mean():
+        return ""
+    if abs(bias) < _STANDARD_ERRORS * (inputs.validation.rmse or 0) / math.sqrt(len(actual)):
+        return ""
+    share = percent(abs(bias) / actual.mean())
+    text = f"Added up, the predictions come to {share} too {'little' if bias > 0 else 'much'}."
+    if inputs.selection.robust or inputs.settings.robust:
+        text += " Rows far from the fit have less weight, so a prediction is the typical outcome, not the average one."
+    return text
 
 
 def _rows_and_descent(inputs: ReportInputs) -> str:
