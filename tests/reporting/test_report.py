@@ -205,3 +205,15 @@ def test_a_sampled_source_says_so(run, small_blocks):
     rows = pd.read_csv(said.folder / "predictions.csv")
     assert f"a random sample of {len(rows):,} rows" in said.report
     assert list(rows.price) == list(cars(80_000).price[rows.line - 2])
+
+
+def test_a_map_is_drawn_as_a_map_with_the_column_that_it_fixes(run):
+    random = np.random.default_rng(0)
+    north, east = random.uniform(47, 48, 3000), random.uniform(-123, -122, 3000)
+    price = 500 + 300 * np.exp(-((north - 47.6) ** 2 + (east + 122.3) ** 2) / 0.04) + 60 * (north > 47.5)
+    side = np.where(north > 47.5, "North", "South")
+    frame = pd.DataFrame({"lat": north, "long": east, "side": side, "price": price + random.normal(0, 5, 3000)})
+    said = run(write(frame.round(4)), pictures=True)
+    assert "pairs.png" in pictures(said)
+    [ratio] = re.findall(r"The effect of lat by long.*?aspect-ratio:([\d.]+)", page(said), re.S)
+    assert float(ratio) == pytest.approx(np.cos(np.radians(47.5)), rel=0.05)

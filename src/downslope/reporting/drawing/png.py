@@ -179,7 +179,8 @@ def _corners(run: Floats) -> Floats:
     """Without the points within straight stretches, which Pillow would round to whole pixels, and so make wavy."""
     if len(run) < 3:
         return run
-    return run[np.concatenate([[True], np.abs(np.diff(run, 2, axis=0)).max(axis=1) > 1e-6, [True]])]
+    bends = np.abs(np.diff(run, 2, axis=0)).max(axis=1) > 1e-6
+    return np.vstack([run[0], run[1:-1][bends], run[-1]])
 
 
 def _dashes(run: Floats, dash: float) -> list[Floats]:

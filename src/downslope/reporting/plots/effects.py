@@ -195,7 +195,9 @@ def _grid_axis(model: Model, grid: EffectGrid, side: GridAxis, filled: Mask) -> 
     if grid.is_map:
         return edges, axis
     places = range(first, last + 1, math.ceil((last + 1 - first) / (_GRID_DATE_TICKS if side.is_date else _GRID_TICKS)))
-    ticks = tuple(Tick(place, as_date(points[place]) if side.is_date else short(points[place])) for place in places)
+    digits = next((n for n in range(4, 15) if len({short(points[place], n) for place in places}) == len(places)), 15)
+    labels = [as_date(point) if side.is_date else short(point, digits) for point in side.points]
+    ticks = tuple(Tick(place, labels[place]) for place in places)
     return edges, replace(axis, ticks=ticks)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from downslope.cleaning.columns import Number
 from downslope.cleaning.values.dates import as_date
 from downslope.effects import Words
-from downslope.model.column_effects import ColumnEffect, EffectCurve, EffectTable
+from downslope.model.column_effects import ColumnEffect, EffectCurve, EffectGrid, EffectTable
 from downslope.model.export.inputs import Input
 from downslope.model.export.program import compile_model
 from downslope.model.model import Model, sides_of
@@ -48,13 +48,13 @@ def calculator(model: Model) -> list[Block]:
 
 def _fields(model: Model, inputs: Mapping[str, Input]) -> Iterator[Field]:
     """The most important first. A column that another fixes starts unknown, so that the two cannot disagree."""
-    leading = {
-        name: each for each in model.column_effects if each.stands_alone for name in (each.column, each.partner) if name
-    }
-    filled, columns = set(list(leading)[:_FILLED_FIELDS]), model.inputs
-    if model.form.trend:
-        filled.add(model.form.trend.column)
-    leaders = {each.column: columns[each.within].source for each in model.column_effects if each.within}
+    leading = {name: each for each in model.column_effects if each.stands_alone for name in _names(each)}
+    columns, trend = model.inputs, model.form.trend
+    sources = {each.title: columns[each.column].source for each in leading.values()}
+    leaders = {name: sources.get(each.within) for each in model.column_effects if each.within for name in _names(each)}
+    filled = set(list(leading)[:_FILLED_FIELDS])
+    if trend and trend.column not in leaders:
+        filled.add(trend.column)
     worded = {side.column for side in sides_of(model.form.mean) if isinstance(side, Words)}
     worded |= {each.found_in for each in inputs.values() if each.found_in}
     for name in dict.fromkeys([*leading, *inputs]):
@@ -67,6 +67,10 @@ def _fields(model: Model, inputs: Mapping[str, Input]) -> Iterator[Field]:
             yield Field(name, name, start, leaders.get(name), worded=name in worded)
 
 
+def _names(effect: ColumnEffect) -> list[str]:
+    return [effect.column, effect.partner] if effect.partner else [effect.column]
+
+
 def _start(given: Input, effect: ColumnEffect | None) -> str:
     """A value that rows hold: the commonest level, the latest date, or a number near the middle."""
     if isinstance(given.typical, str):
@@ -76,6 +80,9 @@ def _start(given: Input, effect: ColumnEffect | None) -> str:
     main = effect.parts[0] if effect and effect.parts else None
     if isinstance(main, EffectTable) and main.of == "values":
         return main.labels[int(np.argmax(main.rows))]
+    if isinstance(main, EffectGrid):  # the middle one of a map's cells that hold rows, as the mean may be at sea
+        j, i = np.nonzero(np.isfinite(np.array(main.effects, float)))
+        return f"{main.x.points[i[len(i) // 2]] if given.name == main.x.column else main.y.points[j[len(j) // 2]]:.5g}"
     if isinstance(main, EffectCurve):
         return f"{main.points[np.searchsorted(np.cumsum(main.rows), sum(main.rows) / 2)]:.12g}"
     return f"{float(f'{given.typical:.4g}'):.12g}"

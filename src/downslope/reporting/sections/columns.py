@@ -124,9 +124,9 @@ def _level_table(
         TableColumn(f"Against {part.baseline}", sizes, numeric=True, values=scale.shown(effects).tolist(), bars=True),
     ]
     if part.margins:
+        ends = [[scale.signed(end, decimals) for end in effects + side * np.array(part.margins)] for side in (-1, 1)]
         intervals = [
-            f"{scale.signed(size - margin, decimals)} to {scale.signed(size + margin, decimals)}" if margin else ""
-            for size, margin in zip(part.effects, part.margins, strict=True)
+            f"{low} to\N{NO-BREAK SPACE}{high}" if low != high else "" for low, high in zip(*ends, strict=True)
         ]
         columns.append(TableColumn("95% interval", intervals, numeric=True, values=(effects - part.margins).tolist()))
     columns.append(TableColumn("Rows", [f"{rows:,}" for rows in part.rows], numeric=True, values=part.rows))
