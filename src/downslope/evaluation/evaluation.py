@@ -14,7 +14,7 @@ from downslope.descent.training import Training
 from downslope.effects.design import Design
 from downslope.evaluation.assembly import column_parts, learn_spread, mean_sum, stored_schema
 from downslope.evaluation.column_effects import column_effects
-from downslope.evaluation.fallbacks import fallbacks
+from downslope.evaluation.fallbacks import Guesser
 from downslope.evaluation.findings.context import FindingContext
 from downslope.evaluation.findings.finding import Finding, worst_first
 from downslope.evaluation.findings.registry import model_findings
@@ -22,6 +22,7 @@ from downslope.evaluation.forward import Forward, forward_test, time_column, wit
 from downslope.evaluation.inference import Inference, infer
 from downslope.evaluation.link import bounded_link, duan_smearing, row_smearing
 from downslope.evaluation.residuals import Residuals, residuals
+from downslope.evaluation.spread import widened_for_unseen_numbers
 from downslope.evaluation.validation import FoldFits, Validation, held_out_values, validate
 from downslope.model.evaluate import in_units
 from downslope.model.form import Form, Link, Sum
@@ -106,14 +107,15 @@ def _form_and_validation(
     shares = column_parts(design, training.coefficients.theta)
     textbook = None if spec.is_additive else inference
     spread, relative = learn_spread(schema, sample.values, list(shares.parts), held_out, errors, textbook)
-    link = _link(settings, data, training, design, relative)
+    misses = design.target - training.coefficients.intercept - design.times(training.coefficients.theta)
+    link = _link(settings, data, training, misses, relative)
     forward = _forward(settings, data, training, design, held_out, link, relative)
     mean = mean_sum(spec, training.coefficients)
     form = Form(
         mean=_carried(mean, forward) if forward and settings.searches else mean,
         link=link,
-        fallbacks=fallbacks(spec, schema.columns, sample.values, shares.parts, settings.searches),
-        spread=spread,
+        fallbacks=Guesser(spec, schema.columns, sample.values, shares.parts, misses, settings.searches).fallbacks(),
+        spread=spread and widened_for_unseen_numbers(spread, mean),
         trend=forward.trend if forward else None,
         centres=shares.centres,
     )
@@ -130,13 +132,12 @@ def _fold_fits(data: TrainingData, training: Training) -> FoldFits:
     return [fit and Coefficients(fit.intercept + intercept, fit.theta + theta) for fit in fits]
 
 
-def _link(settings: Settings, data: TrainingData, training: Training, design: Design, relative: Floats) -> Link:
+def _link(settings: Settings, data: TrainingData, training: Training, misses: Floats, relative: Floats) -> Link:
     spec = data.spec
     link = bounded_link(spec, data.schema.target, settings.searches, time_column(data.schema) is not None)
     # A robust cost predicts the middle, which the logarithm leaves be; and an unconverged fit has other errors.
     if not spec.log_target or settings.robust or not training.converged:
         return link
-    misses = design.target - training.coefficients.intercept - design.times(training.coefficients.theta)
     if spec.is_additive:
         return row_smearing(link, misses, relative)
     return duan_smearing(link, misses, spec.row_weights(data.sample.values))

@@ -1,19 +1,23 @@
 """What stands in for an unknown input: the mean of its effects given other columns, and the variance that is left."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, Integers, Mask
 from downslope.cleaning.columns import Category, Number, Values, take
-from downslope.effects import Effect, Gap, Levels, Words
+from downslope.effects import Effect, Levels, Words
 from downslope.effects.base import Columns
 from downslope.effects.spec import ModelSpec
 from downslope.evaluation.small_sum import Coarse, boost, coarse_effects
-from downslope.model.form import Fallback, Sum
+from downslope.model.evaluate import Evaluator, blanks
+from downslope.model.form import Fallback, Form, Sum
 
-_GAP_ROWS = 30  # so many gaps in training show what a gap means
+# So many blanks in training, or such a share of the rows, show what a blank means.
+_TELLING_BLANKS, _TELLING_SHARE = 30, 0.1
+_TOGETHER = 0.8  # the share of two columns' blanks that must coincide for them to be companions
 _GUESSED_COLUMNS = 10  # the strongest columns get a guess from others; the rest, their mean
 _GIVEN_COLUMNS = 16
 _GUESS_ROWS = 4_000
@@ -23,71 +27,119 @@ _GUESS_LEVELS = 300
 _USEFUL_GUESS = 0.8  # the greatest share of the variance that a guess may leave
 
 
-def fallbacks(
-    spec: ModelSpec, columns: Columns, values: Values, parts: Mapping[str, Floats], searched: bool
-) -> tuple[Fallback, ...]:
-    """`parts` holds, for each column, what its effects add to each row; the strongest column comes first."""
-    rows = len(next(iter(parts.values()), ()))
-    some = np.arange(0, rows, max(1, rows // _GUESS_ROWS))
-    offered: list[Coarse] = []
-    if searched and rows >= _FEWEST_ROWS:
-        given = [columns[name] for name in parts][:_GIVEN_COLUMNS]
-        offered = coarse_effects(
-            given, take({column.name: values[column.name] for column in given}, some), _GUESS_LEVELS
-        )
-    own: dict[str, list[Effect]] = {name: [] for name in parts}
-    for effect in spec.effects:
-        own[effect.columns[0]] += [effect] if len(effect.columns) == 1 else []
-    found = []
-    for place, (name, part) in enumerate(parts.items()):
-        column = columns[name]
-        if (when := _when_unknown(column, own[name], spec.is_additive)) is None:
-            continue
-        others = [each for each in offered if columns[each.effect.columns[0]].source != column.source]
-        guess, variance = _guess(part, some, others if place < _GUESSED_COLUMNS else [])
-        if spec.log_target and searched:  # the mean of a log-normal variable lies above its median
+@dataclass(frozen=True)
+class Guesser:
+    """Learns the fallbacks from training rows. A model that the user set keeps to its own terms and to means."""
+
+    spec: ModelSpec
+    columns: Columns
+    values: Values
+    parts: Mapping[str, Floats]  # what each column's effects add to each row; the strongest column first
+    residuals: Floats
+    searched: bool
+
+    def fallbacks(self) -> tuple[Fallback, ...]:
+        """One for each column, but for a number whose own terms deal best with its gaps."""
+        found = (self._fallback(self.columns[name], place) for place, name in enumerate(self.parts))
+        return tuple(fallback for fallback in found if fallback)
+
+    @cached_property
+    def _blanks(self) -> dict[str, Mask]:
+        """For the columns that have any."""
+        return {name: blank for name in self.parts if (blank := blanks(self.values, name)).any()}
+
+    @cached_property
+    def _some_rows(self) -> Integers:
+        return np.arange(0, len(self.residuals), max(1, len(self.residuals) // _GUESS_ROWS))
+
+    @cached_property
+    def _offered(self) -> list[Coarse]:
+        if not self.searched or len(self.residuals) < _FEWEST_ROWS:
+            return []
+        given = {name: self.values[name] for name in list(self.parts)[:_GIVEN_COLUMNS]}
+        return coarse_effects([self.columns[name] for name in given], take(given, self._some_rows), _GUESS_LEVELS)
+
+    def _fallback(self, column: Number | Category, place: int) -> Fallback | None:
+        name = column.name
+        guess, variance = self._guess(column, from_others=place < _GUESSED_COLUMNS)
+        learnt = self._blanks_were_learnt(column)
+        companions = self._companions(column) if learnt and self.searched else ()
+        knows_blank = learnt and not companions
+        if knows_blank and isinstance(column, Number):
+            return self._better_than_own_terms(name, guess)
+        if self.spec.log_target and self.searched:  # the mean of a log-normal variable lies above its median
             guess = guess.replace(base=guess.base + variance / 2)
-        is_open = isinstance(column, Category) and when == "blank"
-        found.append(
-            Fallback(
-                column=name,
-                when=when,
-                guess=guess,
-                variance=variance,
-                variance_alone=float(part.var()),
-                unseen_variance=_unseen_variance(column, variance) if is_open else 0.0,
-            )
+        fallback = Fallback(
+            column=name,
+            knows_blank=knows_blank,
+            companions=companions,
+            guess=guess,
+            variance=variance,
+            variance_alone=float(self.parts[name].var()),
         )
-    return tuple(found)
+        if isinstance(column, Number):
+            return fallback
+        if not any(_reads_any_text(effect, name) for effect in self.spec.effects):
+            return fallback.replace(when="unseen")
+        # The out-of-fold errors already hold this variance for the share of rows whose level is pooled.
+        named = sum(level.rows for level in column.levels)
+        return fallback.replace(unseen_variance=variance * named / max(named + column.other_rows, 1))
+
+    def _blanks_were_learnt(self, column: Number | Category) -> bool:
+        if not self.searched:
+            return column.flagged if isinstance(column, Number) else any(not level.key for level in column.levels)
+        return column.name in self._blanks and self._are_telling(self._blanks[column.name])
+
+    def _are_telling(self, rows: Mask) -> bool:
+        return bool(np.count_nonzero(rows) >= min(_TELLING_BLANKS, _TELLING_SHARE * len(rows)))
+
+    def _companions(self, column: Number | Category) -> tuple[str, ...]:
+        """The other columns without whose blanks this one's were hardly seen."""
+        own = self._blanks[column.name]
+        return tuple(
+            name
+            for name, other in self._blanks.items()
+            if self.columns[name].source != column.source
+            and np.count_nonzero(own & other) >= _TOGETHER * np.count_nonzero(own | other)
+            and not self._are_telling(own & ~other)
+        )
+
+    def _guess(self, column: Number | Category, from_others: bool) -> tuple[Sum, float]:
+        """The guess at the column's part where it is not blank, and the variance that this leaves."""
+        part, blank = self.parts[column.name], self._blanks.get(column.name)
+        known = part if blank is None or blank.all() else part[~blank]
+        mean = Sum(base=float(known.mean()))
+        offered = [each for each in self._offered if self.columns[each.effect.columns[0]].source != column.source]
+        cells = part[self._some_rows]
+        if from_others and blank is not None:
+            rows = np.flatnonzero(~blank[self._some_rows])
+            offered, cells = [replace(each, basis=each.basis.take(rows)) for each in offered], cells[rows]
+        if from_others and offered and len(cells) >= _FEWEST_ROWS:
+            guess, fitted = boost(
+                lambda fitted: cells - fitted, np.full(len(cells), mean.base), offered, _GUESS_EFFECTS
+            )
+            terms = min(sum(len(effect.theta) for effect in guess.effects), len(cells) // 2)
+            variance = float(np.var(cells - fitted)) * (len(cells) + terms) / (len(cells) - terms)  # Akaike's FPE
+            if variance < _USEFUL_GUESS * cells.var():
+                return guess, variance
+        return mean, float(known.var())
+
+    def _better_than_own_terms(self, name: str, guess: Sum) -> Fallback | None:
+        """The guess, if it beats the column's own terms on the training rows that lack the number."""
+        if not guess.effects:
+            return None
+        rows = np.flatnonzero(self._blanks[name])
+        guessed = Evaluator(Form(mean=guess), self.columns, take(self.values, rows), len(rows)).fitted
+        misses = self.residuals[rows] + self.parts[name][rows] - guessed
+        if misses.var() >= _USEFUL_GUESS * self.residuals[rows].var():
+            return None
+        return Fallback(
+            column=name,
+            guess=guess.replace(base=guess.base + float(misses.mean())),
+            variance=max(float(misses.var() - np.delete(self.residuals, rows).var()), 0.0),
+            variance_alone=float(self.parts[name].var()),
+        )
 
 
-def _when_unknown(
-    column: Number | Category, effects: Sequence[Effect], additive: bool
-) -> Literal["blank", "unseen"] | None:
-    """None where training showed what a gap in a number means."""
-    if isinstance(column, Number):
-        learnt = column.gaps >= _GAP_ROWS if additive else any(isinstance(effect, Gap) for effect in effects)
-        return None if learnt else "blank"
-    reads_any_text = any(
-        isinstance(effect, Words) or (isinstance(effect, Levels) and effect.other) for effect in effects
-    )
-    return "blank" if reads_any_text else "unseen"
-
-
-def _guess(part: Floats, some: np.ndarray, offered: Sequence[Coarse]) -> tuple[Sum, float]:
-    mean = Sum(base=float(part.mean()))
-    if offered:
-        cells = part[some]
-        guess, fitted = boost(lambda fitted: cells - fitted, np.full(len(cells), mean.base), offered, _GUESS_EFFECTS)
-        terms = min(sum(len(effect.theta) for effect in guess.effects), len(cells) // 2)
-        variance = float(np.var(cells - fitted)) * (len(cells) + terms) / (len(cells) - terms)  # Akaike's FPE
-        if variance < _USEFUL_GUESS * cells.var():
-            return guess, variance
-    return mean, float(part.var())
-
-
-def _unseen_variance(column: Number | Category, variance: float) -> float:
-    """The out-of-fold errors already hold this variance for the share of rows whose level is pooled."""
-    assert isinstance(column, Category)
-    named = sum(level.rows for level in column.levels)
-    return variance * named / max(named + column.other_rows, 1)
+def _reads_any_text(effect: Effect, name: str) -> bool:
+    return effect.columns == (name,) and (isinstance(effect, Words) or (isinstance(effect, Levels) and effect.other))

@@ -7,6 +7,7 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values
+from downslope.effects import NumberLevels
 from downslope.evaluation.inference import ClassicalInterval
 from downslope.evaluation.small_sum import boost, coarse_effects
 from downslope.evaluation.student import t_quantiles
@@ -22,6 +23,7 @@ _RELATIVE_RANGE = (0.005, 0.995)  # the quantiles between which a relative sprea
 _MOST_BINS = 8
 _BIN_ROWS = 150
 _SMALLEST_SIZE = 0.05  # of a bin's errors, as a share of the mean size
+_DEVIATION_PER_SIZE = math.sqrt(math.pi / 2)  # of normal errors, per mean absolute error
 _TAIL_ROWS = 2  # a quantile needs so many errors beyond it
 
 
@@ -55,6 +57,18 @@ def with_empirical_quantiles(spread: Spread, fitted: Floats, scaled_errors: Floa
     probabilities = tuple(each for each in PROBABILITIES if min(each, 1 - each) * len(fitted) >= _TAIL_ROWS)
     quantiles = np.quantile(scaled_errors / np.interp(fitted, middles, sizes), probabilities, method="weibull")
     return spread.replace(fitted=middles, sizes=sizes, probabilities=probabilities, quantiles=tuple(quantiles.tolist()))
+
+
+def widened_for_unseen_numbers(spread: Spread, mean: Sum) -> Spread:
+    """Where a number is really a label, such as a shop's, a new value is as uncertain as the known ones differ."""
+    variance = (_DEVIATION_PER_SIZE * float(np.mean(spread.sizes))) ** 2
+    for fitted in mean.effects:
+        if isinstance(fitted.effect, NumberLevels) and np.var(fitted.theta) > variance > 0:
+            widening = math.log1p(np.var(fitted.theta) / variance) / 2
+            known = fitted.replace(theta=(-widening,) * len(fitted.theta))
+            relative = Sum(base=spread.relative.base + widening, effects=(*spread.relative.effects, known))
+            spread = spread.replace(relative=relative, most=spread.most * math.exp(widening))
+    return spread
 
 
 def classical_spread(interval: ClassicalInterval, df_resid: float) -> Spread:

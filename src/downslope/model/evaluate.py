@@ -33,13 +33,11 @@ class Evaluator:
         return {name: mask for name, mask in masks.items() if mask.any()}
 
     def _where_unknown(self, fallback: Fallback) -> Mask:
-        if not isinstance(self.columns[fallback.column], Category):
-            return np.isnan(numbers(self.values, fallback.column))
-        unseen = self.unseen(fallback.column)
-        if fallback.when == "unseen":
-            return unseen
-        text = labels(self.values, fallback.column)
-        return unseen & as_mask(pc.equal(text.keys, ""))[text.places]
+        blank = blanks(self.values, fallback.column)
+        unknown = blank & (not fallback.knows_blank)
+        if fallback.companions:
+            unknown &= ~np.all([blanks(self.values, name) for name in fallback.companions], axis=0)
+        return unknown | (self.unseen(fallback.column) & ~blank) if fallback.when == "unseen" else unknown
 
     def unseen(self, name: str) -> Mask:
         """The rows whose text is none of the column's levels."""
@@ -135,6 +133,12 @@ class Evaluator:
         if not link.log and link.low is not None:
             lower = np.maximum(lower, link.low)
         return np.minimum(lower, self.prediction), np.maximum(upper, self.prediction)
+
+
+def blanks(values: Values, name: str) -> Mask:
+    """The rows in which a column has a gap, or no text."""
+    cells = values[name]
+    return np.isnan(cells) if isinstance(cells, np.ndarray) else as_mask(pc.equal(cells.keys, ""))[cells.places]
 
 
 def held(link: Link, fitted: Floats) -> Floats:

@@ -36,12 +36,15 @@ class Sum(FrozenModel):
 class Fallback(FrozenModel):
     """What stands in for all of a column's effects in a row where the column is unknown.
 
-    A number is unknown where it is a gap. A text is unknown where its key is none of the schema's levels and, if
-    `when` is "blank", is also blank. A column with no fallback is never unknown: its own effects deal with gaps.
+    A blank cell is unknown, unless `knows_blank` says that the column's own effects deal with it. They also do where
+    all its `companions` are blank too, as training saw them blank only together. If `when` is "unseen", so is any
+    other text that is none of the schema's levels. A column with no fallback is never unknown.
     """
 
     column: str
     when: Literal["blank", "unseen"] = "blank"
+    knows_blank: bool = False
+    companions: tuple[str, ...] = ()
     guess: Sum  # the mean of the column's effects, given a few other columns
     variance: float = Field(0.0, ge=0)  # of the effects about the guess
     variance_alone: float = Field(0.0, ge=0)  # the same, where a column of the guess is unknown too

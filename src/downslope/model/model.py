@@ -148,7 +148,8 @@ def _columns_read(form: Form) -> Iterator[tuple[str, type]]:
         for side in sides_of(summed):
             yield side.column, Category if isinstance(side, Levels | Words) else Number
     for fallback in form.fallbacks:
-        yield fallback.column, Category if fallback.unseen_variance else FrozenModel
+        yield fallback.column, Category if fallback.unseen_variance or fallback.when == "unseen" else FrozenModel
+        yield from ((name, FrozenModel) for name in fallback.companions)
     yield from ((name, FrozenModel) for name in form.centres)
     if form.trend:
         yield form.trend.column, Number

@@ -6,8 +6,8 @@ from functools import cached_property
 from downslope.cleaning.columns import Category, Number
 from downslope.effects import Effect, Pair
 from downslope.effects.base import Columns, OfOneColumn
-from downslope.effects.formula import Axis, Cell, Formula, Table, apply, total
-from downslope.model.form import FittedEffect, Form, Sum
+from downslope.effects.formula import Axis, Cell, Formula, Table, apply, constant, total
+from downslope.model.form import Fallback, FittedEffect, Form, Sum
 
 _NO_TERM = "(any other)"
 
@@ -35,14 +35,19 @@ class Lookups:
     @cached_property
     def unknown(self) -> dict[str, Formula]:
         """For each column that can be unknown, the test that it is."""
-        tests = {}
-        for fallback in self.form.fallbacks:
-            name, column = fallback.column, self.columns[fallback.column]
-            if isinstance(column, Category) and fallback.when == "unseen":
-                tests[name] = self.unseen[name]
-            elif isinstance(column, Number) or all(level.key for level in column.levels):
-                tests[name] = self.cells[name].gap
-        return tests
+        fallbacks = (each for each in self.form.fallbacks if each.when == "unseen" or not each.knows_blank)
+        return {fallback.column: self._is_unknown(fallback) for fallback in fallbacks}
+
+    def _is_unknown(self, fallback: Fallback) -> Formula:
+        name = fallback.column
+        if fallback.when == "blank" and not fallback.companions:
+            return self.cells[name].gap
+        # Each is a count of reasons, which is above zero where the column is unknown.
+        if_blank = constant(0 if fallback.knows_blank else 1)
+        if fallback.companions:
+            if_blank = total(*(apply("if", self.cells[other].gap, 0, 1) for other in fallback.companions))
+        if_filled = apply("if", self.unseen[name], 1, 0) if fallback.when == "unseen" else 0
+        return apply("less", 0, apply("if", self.cells[name].gap, if_blank, if_filled)).named(f"{name} is unknown")
 
     @cached_property
     def guesses(self) -> dict[str, Formula]:
