@@ -4,6 +4,7 @@
 const OPEN_FIELDS = 12; // any more are folded away
 const MENU_LEVELS = 30; // a column with more is typed, with suggestions
 const MAIN_REASONS = 8;
+const MOST_PLACES = 12; // a figure that is rounded further from the decimal point is given with an exponent
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -33,8 +34,11 @@ function decimalsFor({ prediction, lower, upper }) {
 
 function amount(target, value, decimals, plus = "") {
   const rounded = Math.round(Math.abs(value) * 10 ** decimals) / 10 ** decimals;
-  const places = Math.min(Math.max(decimals, 0), 20);
-  const digits = rounded.toLocaleString("en", { minimumFractionDigits: places, maximumFractionDigits: places });
+  const places = Math.max(decimals, 0);
+  const digits =
+    Math.abs(decimals) > MOST_PLACES
+      ? rounded.toExponential(2)
+      : rounded.toLocaleString("en", { minimumFractionDigits: places, maximumFractionDigits: places });
   return `${rounded ? (value < 0 ? "−" : plus) : ""}${target.prefix}${digits}${target.suffix}`;
 }
 
