@@ -153,12 +153,16 @@ def straight():
         *(Slope(column=SIZE, fill=80, low=0, log=1), Gap(column="age"), pair(age, garden)),
         Levels(column=MAKE, keys=tuple(sorted(MAKES)), other=True),
         Words(column="title", words=("loft", "nice")),
+        Levels(column="zip", keys=("1720", "7", "90210")),
     ]
     random, size = np.random.default_rng(4), sum(effect.size for effect in effects)
     leverage = Leverage(centre=random.normal(0, 1, size).tolist(), matrix=random.normal(0, 0.01, (size, 6)).tolist())
     spread = Spread(sizes=(900.0,), probabilities=(0.025, 0.975), quantiles=(-2, 2), leverage=leverage)
-    fallback = Fallback(column=MAKE, guess=Sum(base=40.0), variance=1e5)
-    return case(Form(mean=summed(150_000, effects, 500, 5), link=Link(low=0), fallbacks=(fallback,), spread=spread))
+    fallbacks = (
+        Fallback(column=MAKE, guess=Sum(base=40.0), variance=1e5),
+        Fallback(column="zip", when="unseen", guess=Sum(base=-70.0), variance=2e5),
+    )
+    return case(Form(mean=summed(150_000, effects, 500, 5), link=Link(low=0), fallbacks=fallbacks, spread=spread))
 
 
 CASES = {"additive": additive, "straight": straight}

@@ -61,7 +61,7 @@ def test_the_workbook_has_a_sheet_for_each_effect_and_keeps_text_as_text(cli, mo
     monkeypatch.setattr("downslope.model.export.workbook._MOST_ROWS", 20)
     cli("export", "model.json", "--as", "xlsx", "--output", "model.xlsx")
     rows, *lookups = openpyxl.load_workbook("model.xlsx")
-    assert rows["F1"].value == "prediction" and rows["F2"].data_type == "f"
+    assert rows["G1"].value == "prediction" and rows["G2"].data_type == "f"
     assert len(lookups) == len(["About", "Other tables"]) + len(straight().model.form.mean.effects)
     cells = [cell for sheet in lookups for row in sheet for cell in row]
     assert {"=1+1", "<r>x</r>"} <= {cell.value for cell in cells} and all(cell.data_type != "f" for cell in cells)

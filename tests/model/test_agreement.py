@@ -111,7 +111,7 @@ def test_the_workbooks_and_the_single_formula_in_libreoffice(cli, monkeypatch):
     book.active.append([*rows.columns, "prediction"])
     type_in(book.active, rows)
     for row in range(2, len(rows) + 2):
-        book.active[f"F{row}"] = Translator(formula, "F2").translate_formula(f"F{row}")
+        book.active[f"G{row}"] = Translator(formula, "G2").translate_formula(f"G{row}")
     book.save("formula.xlsx")
 
     *sheets, by_formula = recalculated(*cases, "formula.xlsx")

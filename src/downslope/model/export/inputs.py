@@ -10,7 +10,7 @@ from downslope.cleaning.columns import Category, Number
 from downslope.cleaning.values.dates import as_date
 from downslope.cleaning.values.levels import YES_NO
 from downslope.cleaning.values.missing import MISSING_SPELLINGS
-from downslope.effects import Season
+from downslope.effects import Curve, Season, Slope
 from downslope.effects.formula import Axis
 from downslope.model.model import Model, sides_of, sums_of
 from downslope.wording import count, short
@@ -70,17 +70,20 @@ def describe_input(column: Number | Category, model: Model) -> Input:
         typical = labels[0] if labels else ""
         return Input(column.name, column.source, "text", typical, labels=labels, aliases=_aliases(column))
     trend, embedded, hour = model.form.trend, column.part == "embedded", Season(column=column.name, step="hour")
+    sides = [side for summed in sums_of(model.form) for side in sides_of(summed) if side.column == column.name]
+    # A slip moves the column's mean, but not what its lines and curves fill a gap with.
+    middle = next((side.fill for side in sides if isinstance(side, Slope | Curve)), column.fill)
     return Input(
         column.name,
         column.source,
         kind="date" if column.is_date else "number",
-        typical=trend.last if trend and trend.column == column.name else column.fill,
+        typical=trend.last if trend and trend.column == column.name else middle,
         unit=column.unit,
         low=column.low,
         high=column.high,
         embedded=embedded,
         found_in=column.source if embedded and isinstance(model.inputs.get(column.source), Category) else None,
-        timed=any(hour in sides_of(summed) for summed in sums_of(model.form)),
+        timed=hour in sides,
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from downslope.cleaning.columns import Category, Number
-from downslope.effects import Effect, Pair
+from downslope.effects import Effect, Levels, Pair
 from downslope.effects.base import Columns, OfOneColumn
 from downslope.effects.formula import Axis, Cell, Formula, Table, apply, constant, total
 from downslope.model.form import Fallback, FittedEffect, Form, Sum
@@ -21,6 +21,7 @@ class Lookups:
         self._axes: dict[OfOneColumn, Axis] = {}
         self._effects: dict[int, Formula] = {}
         self._of_the_mean = set(map(id, form.mean.effects))
+        self._in_tables = _guesses_in_tables(form, columns)
 
     @cached_property
     def unseen(self) -> dict[str, Formula]:
@@ -53,10 +54,11 @@ class Lookups:
     def guesses(self) -> dict[str, Formula]:
         """What the fallback of each such column adds."""
         sums = {each.column: each.guess for each in self.form.fallbacks if each.guess != Sum()}
+        folded = {fitted.effect.columns[0] for fitted in self.form.mean.effects if id(fitted) in self._in_tables}
         return {
             name: apply("if", self.unknown[name], self.total(guess), 0).named(f"in place of {name}")
             for name, guess in sums.items()
-            if name in self.unknown
+            if name in self.unknown and name not in folded
         }
 
     def total(self, summed: Sum) -> Formula:
@@ -66,20 +68,23 @@ class Lookups:
     def effect(self, fitted: FittedEffect) -> Formula:
         """What an effect adds: nothing where one of its columns is unknown."""
         if id(fitted) not in self._effects:
-            found = self.look_up(fitted.effect, fitted.theta, is_effect=id(fitted) in self._of_the_mean)
+            is_effect, otherwise = id(fitted) in self._of_the_mean, self._in_tables.get(id(fitted), 0.0)
+            found = self.look_up(fitted.effect, fitted.theta, is_effect, otherwise)
             if tests := [test for side in _sides(fitted.effect) for test in self._silencers(side)]:
                 found = apply("if", any_of(tests), 0, found)
             self._effects[id(fitted)] = found.named(_title(fitted.effect))
         return self._effects[id(fitted)]
 
-    def look_up(self, effect: Effect, theta: Sequence[float], is_effect: bool = False) -> Formula:
-        """θ·x for an effect's terms x."""
+    def look_up(
+        self, effect: Effect, theta: Sequence[float], is_effect: bool = False, otherwise: float = 0.0
+    ) -> Formula:
+        """θ·x for an effect's terms x, and `otherwise` at a place that has no term."""
         sides = _sides(effect)
         axes = tuple(map(self._axis, sides))
         by_cell = dict(zip(effect.cells if isinstance(effect, Pair) else range(effect.size), theta, strict=True))
         width, across = (sides[1].size, axes[1].terms) if len(sides) == 2 else (1, (0,))
         values = tuple(
-            tuple(0.0 if i is None or j is None else by_cell.get(i * width + j, 0.0) for j in across)
+            tuple(otherwise if i is None or j is None else by_cell.get(i * width + j, 0.0) for j in across)
             for i in axes[0].terms
         )
         labels = tuple(_labels(side.names(self.columns), axis) for side, axis in zip(sides, axes, strict=True))
@@ -97,6 +102,21 @@ class Lookups:
             return []
         tests = [self.unknown[side.column]] if side.column in self.unknown else []
         return [*tests, self.cells[side.column].gap] if axis.kind == "words" else tests  # "N/A" holds no word "a"
+
+
+def _guesses_in_tables(form: Form, columns: Columns) -> dict[int, float]:
+    """Where every unseen level gets one guess, that can be a row of the table of levels. By the id of that effect."""
+    plain = {
+        each.column: each.guess.base for each in form.fallbacks if each.when == "unseen" and not each.guess.effects
+    }
+    found = {}
+    for fitted in form.mean.effects:
+        effect, column = fitted.effect, columns[fitted.effect.columns[0]]
+        if not (isinstance(effect, Levels) and isinstance(column, Category) and column.name in plain):
+            continue
+        if not effect.other and set(effect.keys) == {level.key for level in column.levels}:
+            found[id(fitted)] = plain.pop(column.name)
+    return found
 
 
 def any_of(tests: Sequence[Formula]) -> Formula:
