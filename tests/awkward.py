@@ -154,6 +154,7 @@ def straight():
         Levels(column=MAKE, keys=tuple(sorted(MAKES)), other=True),
         Words(column="title", words=("loft", "nice")),
         Levels(column="zip", keys=("1720", "7", "90210")),
+        Levels(column="garden", keys=("", "no", "yes")),
     ]
     random, size = np.random.default_rng(4), sum(effect.size for effect in effects)
     leverage = Leverage(centre=random.normal(0, 1, size).tolist(), matrix=random.normal(0, 0.01, (size, 6)).tolist())
@@ -161,6 +162,7 @@ def straight():
     fallbacks = (
         Fallback(column=MAKE, guess=Sum(base=40.0), variance=1e5),
         Fallback(column="zip", when="unseen", guess=Sum(base=-70.0), variance=2e5),
+        Fallback(column="garden", companions=("age",), guess=Sum(base=15.0), variance=1e4),
     )
     return case(Form(mean=summed(150_000, effects, 500, 5), link=Link(low=0), fallbacks=fallbacks, spread=spread))
 

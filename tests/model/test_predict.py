@@ -74,6 +74,13 @@ def test_a_rows_answer_is_the_same_alone_in_any_batch_and_in_any_order(cells):
     pd.testing.assert_frame_equal(backwards, alone, rtol=1e-12)
 
 
+@pytest.mark.parametrize("name", CASES)
+def test_each_awkward_rows_answer_is_the_same_alone(name):
+    model, rows = CASES[name]()
+    alone = pd.concat(model.explain(rows.loc[[row]]) for row in rows.index)
+    pd.testing.assert_frame_equal(model.explain(rows), alone, rtol=1e-9)
+
+
 def test_a_new_file_may_have_other_habits():
     model = plain(write(cars().assign(sold=pd.date_range("2020-01-01", periods=40, freq="9D"))))
     right = model.predict({"km": 48_000, "age": 2.5, "sold": "2020-06-25"}).prediction[0]

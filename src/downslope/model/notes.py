@@ -88,9 +88,10 @@ def _gap_notes(evaluator: Evaluator, column: Number, sides: list[OfOneColumn]) -
         return
     gaps = np.all([np.isnan(numbers(evaluator.values, each.name)) for each in parts], axis=0)
     fills = [side.fill for side in sides if isinstance(side, Slope | Curve)]
-    if column.name in evaluator.unknown:
-        remedy = _inference(evaluator, column.name)
-    elif any(isinstance(side, Gap) for side in sides):
+    if (unknown := evaluator.unknown.get(column.name)) is not None:
+        yield Note(gaps & unknown, f"{column.name} is missing, {_inference(evaluator, column.name)}")
+        gaps = gaps & ~unknown
+    if any(isinstance(side, Gap) for side in sides):
         remedy = "given the effect of training rows that lacked it"
     elif fills:
         remedy = f"filled with {_shown(column, fills[0])}"
@@ -144,7 +145,7 @@ def _typical_error(form: Form) -> float:
 
 def _level_notes(evaluator: Evaluator, column: Category, sides: list[OfOneColumn]) -> Iterator[Note]:
     unseen = evaluator.unseen(column.name)
-    if not unseen.any():
+    if not unseen.any() and column.name not in evaluator.unknown:
         return
     text = labels(evaluator.values, column.name)
     blank, cells = as_mask(pc.equal(text.keys, ""))[text.places], text.texts.take(text.places)

@@ -98,7 +98,7 @@ class Lookups:
     def _silencers(self, side: OfOneColumn) -> list[Formula]:
         """The tests under which a side must add nothing, but its table would."""
         axis = self._axis(side)
-        if axis.kind == "levels" and axis.terms[0] is None:
+        if axis.kind == "levels" and axis.terms[0] is None and "" not in axis.keys:
             return []
         tests = [self.unknown[side.column]] if side.column in self.unknown else []
         return [*tests, self.cells[side.column].gap] if axis.kind == "words" else tests  # "N/A" holds no word "a"
@@ -106,16 +106,16 @@ class Lookups:
 
 def _guesses_in_tables(form: Form, columns: Columns) -> dict[int, float]:
     """Where every unseen level gets one guess, that can be a row of the table of levels. By the id of that effect."""
-    plain = {
-        each.column: each.guess.base for each in form.fallbacks if each.when == "unseen" and not each.guess.effects
-    }
+    plain = {each.column: each for each in form.fallbacks if each.when == "unseen" and not each.guess.effects}
     found = {}
     for fitted in form.mean.effects:
         effect, column = fitted.effect, columns[fitted.effect.columns[0]]
         if not (isinstance(effect, Levels) and isinstance(column, Category) and column.name in plain):
             continue
-        if not effect.other and set(effect.keys) == {level.key for level in column.levels}:
-            found[id(fitted)] = plain.pop(column.name)
+        fallback, keys = plain[column.name], set(effect.keys)
+        blank_is_any_other = not (fallback.knows_blank or fallback.companions or "" in keys)
+        if blank_is_any_other and not effect.other and keys == {level.key for level in column.levels}:
+            found[id(fitted)] = plain.pop(column.name).guess.base
     return found
 
 
