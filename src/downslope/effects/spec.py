@@ -12,6 +12,8 @@ from downslope.effects.base import Columns
 from downslope.effects.design import Design, term_spans
 from downslope.effects.slope import safe_log
 
+_FAR_OUT = 10.0  # times delta
+
 
 class Pilot(FrozenModel):
     """The sample's own fit. A row that it misses by more than `delta` gets less weight, by Huber's rule."""
@@ -26,9 +28,9 @@ class Pilot(FrozenModel):
 
 
 def huber_weights(residuals: Floats, delta: float) -> Floats:
-    """1 up to `delta`, and falling as 1/|residual| beyond."""
-    weights: Floats = delta / np.maximum(np.abs(residuals), delta)
-    return weights
+    """1 up to `delta`, and falling as 1/|residual| beyond. Far out they fall as its square, which bounds a slip's cost."""
+    weights = delta / np.maximum(np.abs(residuals), delta)
+    return np.asarray(weights * np.minimum(_FAR_OUT * weights, 1))
 
 
 class ModelSpec(FrozenModel):

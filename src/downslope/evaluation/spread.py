@@ -24,6 +24,7 @@ _MOST_BINS = 8
 _BIN_ROWS = 150
 _SMALLEST_SIZE = 0.05  # of a bin's errors, as a share of the mean size
 _DEVIATION_PER_SIZE = math.sqrt(math.pi / 2)  # of normal errors, per mean absolute error
+_FEWEST_ERRORS = 3
 _TAIL_ROWS = 2  # a quantile needs so many errors beyond it
 
 
@@ -77,8 +78,12 @@ def classical_spread(interval: ClassicalInterval, df_resid: float) -> Spread:
 
 
 def spread_of_few(errors: Floats) -> Spread | None:
-    """Student's t about the root mean square of a few out-of-fold errors."""
-    return _student(math.sqrt(np.mean(errors**2)), len(errors) - 1) if len(errors) > 2 else None
+    """Student's t about the root mean square of a few out-of-fold errors, among which one slip counts for little."""
+    if len(errors) < _FEWEST_ERRORS:
+        return None
+    sizes = np.abs(errors)
+    capped = np.minimum(sizes, _LARGEST_RATIO * np.quantile(sizes, 0.75) or math.inf)
+    return _student(math.sqrt(np.mean(capped**2)), len(errors) - 1)
 
 
 def _student(size: float, df: float) -> Spread:

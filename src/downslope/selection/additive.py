@@ -7,7 +7,7 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category
-from downslope.effects import Curve, Effect, Levels, NumberLevels, Slope, Words
+from downslope.effects import Curve, Effect, Levels, NumberLevels, Season, Slope, Words
 from downslope.effects.base import Basis
 from downslope.effects.spec import huber_weights
 from downslope.selection import candidates
@@ -26,6 +26,7 @@ FEW_VALUES = 200
 LARGEST_TABLE = 20_000
 LEAST_PROGRESS = 0.004  # the share of the error that a round must save for another to follow
 FIRST_PENALTY = 3.0
+_WILD_WIDTHS = 2.0  # of the middle nine tenths of the targets
 _NO_PENALTY = 1e-8
 _MAD_TO_DEVIATION = 1.4826
 
@@ -79,7 +80,7 @@ class Search:
 
     @cached_property
     def _first(self) -> list[Candidate]:
-        """The lines and levels, and whatever else the user asked for."""
+        """Seasons are in from the start, or a curve in the date would trace them and forecast nothing."""
         schema, request, first = self.rows.schema, self.request, []
         for name, own in self.own.items():
             unpenalised = not request.allows("ridge", schema.columns[name])
@@ -89,7 +90,7 @@ class Search:
                 asked = (isinstance(effect, Curve) and name in request.curves) or (is_basic and name in request.logs)
                 if is_basic and (unpenalised or is_trend):
                     first.append(Candidate(effect, basis, _NO_PENALTY * unit_of(effect, basis), fixed=True))
-                elif is_basic or asked or isinstance(effect, Words):
+                elif is_basic or asked or isinstance(effect, Words | Season):
                     first.append(Candidate(effect, basis, FIRST_PENALTY * unit_of(effect, basis), required=asked))
         for names in request.pairs:
             one, other = (next(sides_of(schema.columns[n], self.own[n], self.rows.values, ()), None) for n in names)
@@ -98,10 +99,12 @@ class Search:
         return first
 
     def start(self, log_target: bool) -> Found:
-        """The fit of the lines and levels alone."""
-        return Found(
-            _settled(PenalisedFit.of(self._first, self.rows.target(log_target), self.rows.weights)), log_target
-        )
+        """The fit of the lines, levels, words and seasons. A target far beyond all the others gets less weight."""
+        target, weights = self.rows.target(log_target), self.rows.weights
+        low, middle, high = np.quantile(target, (0.05, 0.5, 0.95))
+        if high > low and (robust := huber_weights(target - middle, _WILD_WIDTHS * (high - low))).min() < 1:
+            weights = robust if weights is None else robust * weights
+        return Found(_settled(PenalisedFit.of(self._first, target, weights)), log_target)
 
     def extended(self, found: Found, pairs: bool) -> Found:
         """The fit with the effects that its residuals call for, and with less weight on the rows that it misses."""

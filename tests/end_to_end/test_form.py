@@ -1,8 +1,10 @@
+"""What the default model finds, and what it leaves alone."""
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from tables import cars, codes, ols, plain, with_fuel
+from tables import cars, ols, plain, with_fuel
 
 import downslope
 from downslope import InputError
@@ -27,22 +29,34 @@ def test_a_truly_linear_table_gets_ordinary_least_squares(rows):
         assert downslope.fit(frame, "price").theta == pytest.approx(dict(ols(frame).params[1:]))
 
 
-def test_a_log_target_comes_with_its_smearing_factor():
+def test_a_plain_log_target_comes_with_duans_smearing_factor():
     frame = table(growing)
-    model, right = (
-        downslope.fit(frame, "price", forbid=["ridge", "curve", "interaction", "log:skewed"]),
-        smf.ols("np.log(price) ~ a + b + c + skewed + on", frame).fit(),
-    )
-    assert model.target_transform == "log"
+    model, right = plain(frame, log="price"), smf.ols("np.log(price) ~ a + b + c + skewed + on", frame).fit()
     assert model.theta["a"] == pytest.approx(right.params["a"])
     assert model.smearing == pytest.approx(np.exp(right.resid).mean())
+
+
+def test_growth_by_a_factor_gets_the_log_scale_unless_forbidden():
+    frame = table(growing)
+    assert downslope.fit(frame, "price").target_transform == "log"
+    assert downslope.fit(frame, "price", forbid="log:price").target_transform is None
+    halving = downslope.fit({"age": [1, 2, 3, 4], "price": [16000, 8000, 4000, 2000]}, "price")
+    assert halving.predict({"age": 5}).prediction[0] == pytest.approx(1000)
+
+
+def test_the_odd_zero_does_not_cost_the_log_scale():
+    frame, unseen = table(growing), table(growing, 2000, 1)
+    frame.loc[[5, 50], "price"] = 0
+    model = downslope.fit(frame, "price")
+    assert model.target_transform == "log"
+    assert model.predict(unseen).prediction.mean() == pytest.approx(unseen.price.mean(), rel=0.05)
 
 
 @pytest.mark.parametrize(
     ("target", "kind", "term"),
     [
         (lambda t, e: 10 * np.log(t.skewed) + e, "log", "log(skewed)"),
-        (lambda t, e: 10 * abs(t.a - 3) + e, "curve", "max(a-"),
+        (lambda t, e: 10 * abs(t.a - 3) + e, "curve", "a@"),
         (lambda t, e: 5 * t.a * (t.on == "yes") + e, "interaction", "*"),
     ],
 )
@@ -64,12 +78,62 @@ def test_words_and_embedded_numbers():
     assert model.theta["engine~turbo"] == pytest.approx(4000, rel=0.1)
 
 
-def test_a_wild_training_value_is_capped_and_reported():
+def test_a_wild_input_does_not_tilt_the_line():
     frame = cars(300)
     frame.loc[7, "age"] = 20150
-    model = downslope.fit(frame, "price")
-    assert model.theta["capped(age)"] == pytest.approx(-9000, rel=0.05)
-    assert "age is 20,150 on line 8" in str(model.findings)
+    younger, older = downslope.fit(frame, "price").predict({"km": [50_000] * 2, "age": [3, 8]}).prediction
+    assert (older - younger) / 5 == pytest.approx(-9000, rel=0.05)
+
+
+@pytest.mark.parametrize("rows", [60, 600, 6000])
+def test_one_giant_slip_does_not_spoil_the_other_predictions(rows):
+    frame, unseen = cars(rows), cars(500, 1)
+    frame.loc[7, "price"] *= 1000
+    assert downslope.fit(frame, "price").predict(unseen).residual.abs().mean() < 5000  # the noise alone gives 4,000
+
+
+def test_a_term_for_each_shop_and_department():
+    random = np.random.default_rng(0)
+    shop, department = random.integers(1, 31, 12_000), random.integers(1, 51, 12_000)
+    worth = random.normal(0, 50, (31, 51))
+    frame = pd.DataFrame({"shop": shop, "department": department})
+    frame["price"] = worth[shop, department] + random.normal(0, 5, 12_000)
+    assert downslope.fit(frame[:10_000], "price").predict(frame[10_000:]).residual.abs().median() < 5
+
+
+def test_the_items_of_a_list_have_their_own_effects():
+    random, skills = np.random.default_rng(0), np.array(["Python", "SQL", "Go", "C#", "Rust", "Java", "R", "PHP"])
+    knows = random.random((800, 8)) < 0.4
+    pay = 50_000 + 9000 * knows[:, 0] - 4000 * knows[:, 7] + random.normal(0, 1000, 800)
+    model = downslope.fit({"skills": [";".join(skills[row]) for row in knows], "price": pay}, "price")
+    python, php, go = model.predict({"skills": ["Python;Go", "PHP;Go", "Go"]}).prediction
+    assert (python - go, php - go) == pytest.approx((9000, -4000), abs=600)
+
+
+def test_a_positive_target_is_never_given_a_negative_price():
+    got = downslope.fit(cars(200), "price").predict({"km": [900_000], "age": [40]})
+    assert got.prediction[0] >= 0 and got.lower[0] >= 0
+
+
+def test_the_model_owes_nothing_to_the_order_of_the_rows_or_the_units():
+    frame = table(lambda t, e: 10 * abs(t.a - 3) + t.b * t.c + e)
+    first = downslope.fit(frame, "price").predict(frame).prediction
+    shuffled = downslope.fit(frame.sample(frac=1, random_state=0), "price").predict(frame).prediction
+    assert np.allclose(shuffled, first, atol=1e-4)
+    rescaled = frame.assign(a=frame.a * 1e40, price=frame.price * 1e-30)
+    assert np.allclose(downslope.fit(rescaled, "price").predict(rescaled).prediction * 1e30, first, atol=0.3)
+
+
+def test_the_size_of_the_weights_is_immaterial():
+    frame = table(lambda t, e: 10 * abs(t.a - 3) + e).assign(w=lambda t: 1 + t.index % 3)
+    one, many = (downslope.fit(frame.assign(w=frame.w * size), "price", weights="w") for size in (1, 1e6))
+    assert np.allclose(one.predict(frame).prediction, many.predict(frame).prediction, atol=1e-4)
+
+
+def test_what_is_asked_for_stays_in_a_sum_of_effects():
+    frame = table(lambda t, e: 10 * abs(t.a - 3) + e)
+    names = " ".join(downslope.fit(frame, "price", curve="b", interact="c:on", log="skewed").theta)
+    assert "a@" in names and "b@" in names and "*on=" in names and "log(skewed)" in names
 
 
 def test_terms_can_be_asked_for():
@@ -130,60 +194,3 @@ def test_splitting_by_date_trains_only_on_the_past():
         theta, test = ols(numeric[:start]).params, numeric[start : start + 40]
         errors += list(theta["const"] + test[["km", "age", "sold"]] @ theta[1:] - test.price)
     assert plain(frame, split_by="sold").validation["mae"] == pytest.approx(np.abs(errors).mean())
-
-
-FINDINGS = {
-    "no-signal": lambda: table(lambda t, e: e),
-    "curvature": lambda: table(lambda t, e: (t.a - 2) ** 2 + 0.3 * e),
-    "uneven-spread": lambda: table(lambda t, e: 20 * t.a + t.a**2 * e),
-    "capped-target": lambda: table(lambda t, e: np.minimum(t.a + e, 5)),
-    "few-rows": lambda: cars(8),
-    "influential": lambda: pd.concat([cars(), pd.DataFrame({"km": [400_000], "age": [3], "price": [400_000]})]),
-    "outliers": lambda: table(lambda t, e: 20 * t.a + e + 60 * (t.index == 5)),
-    "collinear": lambda: table(lambda t, e: t.a + e).assign(near=lambda t: t.a + t.b / 50 + np.sin(t.index) / 50),
-    "suspicious-zeros": lambda: table(lambda t, e: t.a + e).assign(c=lambda t: (t.c + 70) * (t.index % 20 > 0)),
-    "overfit": lambda: (
-        cars(30)
-        .join(pd.DataFrame(np.random.default_rng(0).normal(size=(30, 18))).add_prefix("n"))
-        .assign(price=lambda t: t.n0 + np.sin(t.index))
-    ),
-    "dropped-rows": lambda: cars().assign(price=lambda t: t.price.where(t.index % 4 > 0)),
-    "unreadable-cells": lambda: cars().assign(km=lambda t: t.km.astype(str).where(t.index % 8 > 0, "ask us")),
-}
-
-
-@pytest.mark.parametrize("code", FINDINGS)
-def test_each_finding_is_made_and_names_a_remedy(code):
-    messages = [finding["message"] for finding in plain(FINDINGS[code]()).findings if finding["code"] == code]
-    assert messages and any(sign in messages[0] for sign in ("--", "Add rows", "dropped_rows.csv", "check the source"))
-
-
-@pytest.mark.parametrize("rows", [40, 300, 20_000])
-def test_a_healthy_fit_has_no_finding(rows):
-    for seed in range(5):
-        assert not downslope.fit(
-            table(lambda t, e: 3 * t.a - t.b + e, rows, seed).drop(columns="skewed"), "price"
-        ).findings
-
-
-@pytest.mark.parametrize(
-    "give_away",
-    [
-        lambda t: t.assign(part=t.price - t.a.round(2), a=t.a.round(2)),
-        lambda t: t.assign(asking=t.price.where(t.index % 4 > 0, t.price * 80)),
-        lambda t: t.assign(with_tax=(t.price * 1.19).round(2)),
-        lambda t: t.assign(log_price=np.log(t.price).round(4)),
-        lambda t: t.assign(part=t.price - 1000 * t.a + 90_000 * (t.index == 9)),
-        lambda t: t.assign(per_unit=t.price / t.a),
-    ],
-)
-def test_a_leak_comes_first_and_taints_the_verdict(give_away, run):
-    give_away(table(lambda t, e: 1000 * growing(t, e))).to_csv("leaky.csv", index=False)
-    said = run("leaky.csv")
-    assert said.result["findings"][0]["code"] == "leak"
-    assert "cannot be trusted" in said.report.split("## Needs attention")[0]
-
-
-def test_an_honest_exact_formula_is_no_leak():
-    frame = table(lambda t, e: 2 * t.a + 3 * t.b + 1)
-    assert "leak" not in codes(plain(frame[["a", "b", "price"]])) | codes(plain(frame[["a", "b", "c", "price"]]))

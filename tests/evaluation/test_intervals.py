@@ -1,0 +1,113 @@
+"""Each row's own interval and smearing: by segment, for unknown inputs and levels, and for later dates."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import downslope
+
+
+def covered(model, frame):
+    got = model.predict(frame)
+    return frame.y.between(got.lower, got.upper).mean()
+
+
+def error(model, frame):
+    return model.predict(frame).residual.abs().mean()
+
+
+def test_each_segment_of_a_log_model_is_unbiased_and_covered():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"kind": random.choice(["calm", "wild"], 24_000), "x": random.uniform(1, 6, 24_000)})
+    frame["y"] = np.exp(0.5 * frame.x + random.normal(0, np.where(frame.kind == "calm", 0.1, 0.7)))
+    model = downslope.fit(frame[:6000], "y")
+    for _, own in frame[6000:].groupby("kind"):
+        assert model.predict(own).prediction.mean() == pytest.approx(own.y.mean(), rel=0.05)
+        assert 0.93 < covered(model, own) < 0.97
+
+
+def cars(rows, seed, makes=range(40)):
+    random, traits = np.random.default_rng(seed), np.random.default_rng(99)
+    make = random.choice(makes, rows)
+    power = traits.uniform(80, 400, 300)[make] + random.normal(0, 10, rows)
+    frame = pd.DataFrame(
+        {"make": [f"make{each}x" for each in make], "power": power, "age": random.integers(0, 11, rows)}
+    )
+    return frame.assign(y=300 + power + traits.normal(0, 20, 300)[make] - 9 * frame.age + random.normal(0, 3, rows))
+
+
+@pytest.mark.parametrize("gaps", [0, 4, 200])
+def test_a_blank_number_is_inferred_from_the_other_columns(gaps):
+    frame = cars(2000, 0)
+    frame.loc[: gaps - 1, "power"] = np.nan
+    model, unseen = downslope.fit(frame, "y"), cars(1000, 1).assign(power=np.nan)
+    assert error(model, unseen) < 15 and 0.9 < covered(model, unseen) < 0.995  # the mean would be off by 80
+
+
+def test_a_gap_that_means_something_keeps_its_meaning():
+    frame = cars(2000, 0)
+    frame.loc[frame.index % 5 == 0, ["power", "y"]] = np.nan, 100.0
+    got = downslope.fit(frame, "y").predict(cars(200, 1).assign(power=np.nan))
+    assert (got.prediction - 100).abs().median() < 25
+
+
+def test_columns_that_were_only_blank_together_may_be_blank_apart():
+    frame = cars(2000, 0)
+    frame.loc[:99, ["power", "age"]] = np.nan
+    frame.loc[:99, "y"] = 150
+    model, unseen = downslope.fit(frame, "y"), cars(500, 1)
+    assert covered(model, unseen.assign(power=np.nan)) > 0.9 and error(model, unseen.assign(power=np.nan)) < 20
+    assert model.predict(unseen.assign(power=np.nan, age=np.nan)).prediction.median() == pytest.approx(150, abs=30)
+
+
+@pytest.mark.parametrize("blanks", [0, 4])
+def test_an_unseen_or_blank_level_widens_the_interval(blanks):
+    frame = cars(2000, 0)
+    frame.loc[: blanks - 1, "make"] = ""
+    model = downslope.fit(frame, "y")
+    assert covered(model, cars(1000, 1, range(40, 300))) > 0.88
+    assert covered(model, cars(1000, 1).assign(make="")) > 0.88
+
+
+def test_an_unseen_shop_number_widens_the_interval():
+    random = np.random.default_rng(0)
+    shop = random.integers(0, 200, 8000)
+    frame = pd.DataFrame({"shop": shop, "y": 1000 + random.normal(0, 100, 200)[shop] + random.normal(0, 5, 8000)})
+    model = downslope.fit(frame[shop % 4 > 0], "y")
+    assert covered(model, frame[shop % 4 == 0]) > 0.85
+    assert 0.93 < covered(model, frame[shop % 4 > 0]) < 0.98
+
+
+def series(values):
+    return pd.DataFrame({"day": pd.date_range("2020-01-01", periods=len(values)), "y": values})
+
+
+def test_a_steady_trend_is_carried_on_with_its_seasons():
+    days = np.arange(1500)
+    frame = series(
+        100 + 0.2 * days + 30 * np.sin(days * 2 * np.pi / 365.25) + np.random.default_rng(0).normal(0, 3, 1500)
+    )
+    model = downslope.fit(frame[:1200], "y")
+    assert error(model, frame[1200:]) < 3.2 and model.validation["forward_mae"] < 4
+
+
+def test_a_wandering_series_is_not_oversold():
+    shares, said, met = [], [], []
+    for seed in range(6):
+        frame = series(300 + np.random.default_rng(seed).normal(size=900).cumsum())
+        model, later = downslope.fit(frame[:800], "y"), frame[800:]
+        shares.append(covered(model, later))
+        said.append(model.validation["forward_mae"])
+        met.append(error(model, later))
+        got = model.predict(later)
+        assert (got.upper - got.lower).iloc[-1] > 1.5 * (got.upper - got.lower).iloc[0]
+    assert np.mean(shares) > 0.85 and np.mean(said) > 0.7 * np.mean(met)
+
+
+def test_the_forward_error_of_a_plain_model_is_that_of_least_squares_on_the_past():
+    random = np.random.default_rng(0)
+    frame, misses = series(50 + 0.1 * np.arange(201) + random.normal(size=201).cumsum()), []
+    for origin in (110, 140, 170):
+        line = np.polyfit(np.arange(origin + 1), frame.y[: origin + 1], 1)
+        misses += list(np.polyval(line, np.arange(origin + 1, origin + 31)) - frame.y[origin + 1 : origin + 31])
+    assert downslope.fit(frame, "y", form="plain").validation["forward_mae"] == pytest.approx(np.abs(misses).mean())

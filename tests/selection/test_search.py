@@ -1,0 +1,87 @@
+"""Penalties, screening and cross-validation, on rows whose truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from cleaned import clean
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+from downslope.effects import Curve, Levels, Pair, Slope
+from downslope.selection.additive import Search
+from downslope.selection.choice import choose_model
+from downslope.selection.cross_validation import held_out
+from downslope.selection.penalties import Candidate, PenalisedFit
+from downslope.selection.request import FormRequest
+from downslope.selection.rows import training_rows
+from downslope.selection.screening import Residuals, screen
+
+
+def rows_of(frame, **options):
+    cleaned = clean(frame, **options)
+    return training_rows(cleaned.schema, cleaned.counts, True)
+
+
+def numbers(rows, columns, seed=0):
+    random = np.random.default_rng(seed)
+    return pd.DataFrame(random.uniform(-2, 2, (rows, columns))).add_prefix("x"), random.normal(size=rows)
+
+
+@pytest.fixture(scope="module")
+def shops():
+    random = np.random.default_rng(0)
+    shop = random.integers(0, 60, 600)
+    frame = pd.DataFrame({"shop": [f"shop {each}" for each in shop]})
+    frame["y"] = random.normal(0, 0.7, 60)[shop] + random.normal(size=600)
+    rows = rows_of(frame, min_level_rows=1)
+    effect = Levels.commonest(rows.schema.columns["shop"], 60)
+    return frame, rows, PenalisedFit.of([Candidate(effect, effect.basis(rows.values), 30.0)], rows.actual, None)
+
+
+def test_a_tuned_penalty_is_the_variance_ratio_of_a_mixed_model(shops):
+    frame, _, fit = shops
+    mixed = smf.mixedlm("y ~ 1", frame, groups="shop").fit(reml=True)
+    assert fit.tuned(8).candidates[0].penalty == pytest.approx(mixed.scale / mixed.cov_re.iloc[0, 0], rel=1e-3)
+
+
+def test_held_out_values_are_scikit_learns(shops):
+    _, rows, fit = shops
+    right = cross_val_predict(Ridge(30.0), fit.design.dense().T, rows.actual, cv=PredefinedSplit(rows.folds))
+    assert held_out(fit, rows) == pytest.approx(right)
+
+
+def test_an_effect_gains_from_signal_and_not_from_noise(shops):
+    _, rows, fit = shops
+    (levels,), ones = fit.candidates, np.ones(rows.count)
+    noises = np.random.default_rng(1).normal(size=(20, rows.count))
+    assert np.median([screen(levels.effect, levels.basis, Residuals(each, ones, 1.0)).gain for each in noises]) < 0.5
+    assert screen(levels.effect, levels.basis, Residuals(rows.actual - rows.actual.mean(), ones, 1.0)).gain > 100
+
+
+def test_the_search_finds_the_bend_and_the_pair_and_little_else():
+    frame, noise = numbers(2000, 8)
+    search = Search(rows_of(frame.assign(y=3 * frame.x0.abs() + frame.x1 * frame.x2 + frame.x3 + noise)), FormRequest())
+    fit = search.run(search.extended(search.start(log_target=False), pairs=False)).fit
+    strong = [effect for effect, part in zip(fit.design.effects, fit.contributions(), strict=True) if part.std() > 0.2]
+    found = {(type(effect), *sorted(effect.columns)) for effect in strong}
+    assert found == {(Curve, "x0"), (Pair, "x1", "x2"), (Slope, "x3")}
+    assert fit.variance**0.5 < 1.05
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(20, 1), (50, 3), (200, 5), (1000, 5), (6000, 10)])
+def test_straight_data_keeps_the_plain_model(rows, columns):
+    for seed in range(6):
+        frame, noise = numbers(rows, columns, seed)
+        assert not choose_model(
+            rows_of(frame.assign(y=50 + frame.sum(axis=1) + noise)), FormRequest(), True
+        ).spec.is_additive
+
+
+def test_a_chosen_optimiser_gets_a_model_that_it_can_cope_with():
+    random = np.random.default_rng(0)
+    shop = random.integers(0, 400, 3000)
+    frame = pd.DataFrame({"shop": [f"s{each}" for each in shop], "y": random.normal(size=400)[shop]})
+    frame["x"] = random.normal(size=3000)
+    spec = choose_model(rows_of(frame.assign(y=frame.y + frame.x**2)), FormRequest(most_terms=200), True).spec
+    assert spec.is_additive and spec.size <= 200
