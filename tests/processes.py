@@ -17,7 +17,7 @@ import httpx
 import psutil
 
 COMMAND = [sys.executable, "-P", "-m", "downslope"]
-PATIENCE = 600  # seconds; only a failing test waits this long, so it allows for a very busy machine
+PATIENCE = 300  # seconds; only a failing test waits this long, so it allows for a very busy machine
 
 # A shell starts a background job with SIGINT ignored. Children inherit that, but not a handler.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:

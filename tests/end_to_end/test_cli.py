@@ -23,6 +23,7 @@ def test_the_examples_run_with_no_argument(cli):
 def test_the_summary_is_short_and_has_no_colour_when_piped(cli):
     out = cli("run", write(cars()), "--target", "price", "--no-track").out
     assert len(out.splitlines()) == 4 and "\x1b" not in out
+    assert f"median of price is {cars().price.median():,.0f}" in out
     assert Path(out.split("Report: ")[1].strip()).exists()
 
 

@@ -109,6 +109,14 @@ def test_a_trial_writes_its_report_and_leaves_the_model(run, cli, target, option
     assert run("cars.csv", *options, target=target).result["published"]
 
 
+def test_trying_an_optimiser_does_not_replace_a_curve_with_a_line(run):
+    curved = write(CARS.assign(price=CARS.price + 900 * (CARS.age - 6) ** 2))
+    assert run(curved).result["form"] == "auto"
+    tried = run(curved, "--optimizer", "momentum").result
+    assert (tried["form"], tried["published"]) == ("plain", False) and "model-kept" in codes(tried)
+    assert run(curved, "--form", "plain").result["published"]
+
+
 def test_each_region_is_a_job_of_its_own(run):
     write(with_fuel(CARS))
     results = [run("cars.csv", "--where", f"fuel={fuel}").result for fuel in ("Petrol", "Hybrid")]

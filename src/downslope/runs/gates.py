@@ -19,7 +19,7 @@ _USELESS_R2 = 0.05  # and one below this has lost it
 _UNIT_RATIO = 1.5  # prices seldom move this far between two runs; miles and kilometres are further apart
 _ERROR_RATIO = 3.0  # an error this many times the last is a broken export, not a harder market
 _NOTABLE_ERROR = 0.02  # a smaller rise, as a share of the error of guessing the average, harms nobody
-_AS_GOOD = 1.01  # a model held to a number of iterations may be this much worse than the current one
+_AS_GOOD = 1.01  # a model from a hand-set descent may be this much worse than the current one
 _NEARLY_THERE = 0.02  # and its cost this share above the minimum
 
 # With one of these changed, a poorer fit is the user's own doing, and says nothing of the input.
@@ -41,6 +41,7 @@ class Baseline:
     target_summary: NumberSummary | None = None
     leaks: bool = False
     excess_cost: float = 0.0  # see `Training.excess_cost`
+    additive: bool = False  # whether it has more than the plain model's terms
 
 
 def target_summary(fit: FitSummary) -> NumberSummary | None:
@@ -57,7 +58,7 @@ def failed_gates(
     reasons = list(_below_thresholds(fit, settings))
     if current and not settings.accept and not _other_question(fit, settings, current):
         reasons += _worsened(fit, settings, current)
-        if not _held_short(fit, settings, current) and (sign := _broken_input(fit, findings, settings, current)):
+        if not _weaker_descent(fit, settings, current) and (sign := _broken_input(fit, findings, settings, current)):
             reasons.append((sign, *_ACCEPT))
     return [*unfinished, *(Finding("gate", reason) for reason in reasons)]
 
@@ -66,7 +67,7 @@ def trial(fit: FitSummary, settings: Settings, current: Baseline | None) -> Find
     """Says so if the run is an experiment beside the job, which passes but leaves the current model as it is."""
     if current is None or settings.accept:
         return None
-    reason = _other_question(fit, settings, current) or _held_short(fit, settings, current)
+    reason = _other_question(fit, settings, current) or _weaker_descent(fit, settings, current)
     if reason is None:
         return None
     return Finding(
@@ -89,14 +90,19 @@ def _other_question(fit: FitSummary, settings: Settings, current: Baseline) -> s
     return None
 
 
-def _held_short(fit: FitSummary, settings: Settings, current: Baseline) -> str | None:
-    """A job that always holds its iterations is not a trial, nor is a run that does as well as the last."""
-    if settings.iterations is None or fit.training.converged:
-        return None
+def _weaker_descent(fit: FitSummary, settings: Settings, current: Baseline) -> str | None:
+    """A job that always descends this way is not a trial, nor is a run that does as well as the last."""
     if _DESCENT.isdisjoint(differing(current.settings, settings.of_the_fit())):
         return None
     before, after = current.scores.mae, fit.validation.mae
     predicts_as_well = before is not None and after is not None and after <= _AS_GOOD * before
+    if settings.iterations is None or fit.training.converged:
+        made_plain = settings.form_note is not None and current.additive
+        return (
+            "the choice of descent made the model plain, and it predicts worse"
+            if made_plain and not predicts_as_well
+            else None
+        )
     if predicts_as_well and fit.training.excess_cost <= max(current.excess_cost, _NEARLY_THERE):
         return None
     return f"descent was held to {count(settings.iterations, 'iteration')}, and stopped short of the minimum"

@@ -107,6 +107,7 @@ def _baseline(folder: JobFolder, current: Model | None, earlier: RunResult | Non
         target_summary=target_summary(earlier),
         leaks=earlier.found("leak"),
         excess_cost=earlier.training.excess_cost,
+        additive=earlier.form == "auto",
     )
 
 

@@ -28,7 +28,7 @@ def fit_summary(settings: Settings, scanned: Scanned, training: Training, evalua
     sizes = np.abs(training.coefficients.theta[terms]) * merged(scanned.folds).deviation[terms]
     return FitSummary(
         target=model.target,
-        form="auto" if settings.searches else "plain",
+        form="auto" if evaluation.selection.additive else "plain",
         target_transform="log" if scanned.spec.log_target else None,
         smearing=model.smearing,
         penalty=training.penalty

@@ -21,7 +21,6 @@ CODES = (
     "groups",
     "later-rows",
     "drift",
-    "extrapolation",
     "few-rows",
     "missing-code",
     "unreadable-cells",

@@ -23,7 +23,7 @@ def verdict_sentence(inputs: ReportInputs) -> str:
     """The verdict in plain text, for result.json, the terminal and the index."""
     leaks = inputs.outcome.result.found("leak")
     warning = "A column gives the target away, so the scores cannot be trusted." if leaks else ""
-    return " ".join(filter(None, [warning, _headline(inputs), _on_later_rows(inputs)]))
+    return " ".join(filter(None, [warning, _headline(inputs), _beside_the_median(inputs), _on_later_rows(inputs)]))
 
 
 def _headline(inputs: ReportInputs) -> str:
@@ -70,14 +70,21 @@ def _warnings(inputs: ReportInputs) -> Iterator[Paragraph]:
         yield Paragraph((Strong("These scores cannot be trusted:"), " a column gives the target away."), "warning")
 
 
-def _in_proportion(inputs: ReportInputs) -> Iterator[str]:
+def _beside_the_median(inputs: ReportInputs) -> str:
     scores, target = inputs.validation, inputs.schema.target
     if scores.mae is None:
-        return
+        return ""
     typical = f"The median of {target.name} is {in_units(target, scores.typical_target)}"
     if target.low >= 0 and 0 < 1e-4 * scores.typical_target < scores.mae:
         typical += f", and the error is {percent(scores.mae / scores.typical_target)} of that"
-    yield f"{typical}."
+    return f"{typical}."
+
+
+def _in_proportion(inputs: ReportInputs) -> Iterator[str]:
+    scores = inputs.validation
+    if scores.mae is None:
+        return
+    yield _beside_the_median(inputs)
     columns = [each.title for each in inputs.model.column_effects if each.stands_alone]
     if len(columns) > 1 and scores.mae < (1 - _LEAST_GAIN) * (scores.baseline_mae or 0):
         yield f"What matters most: {listed(columns[:3])}."
