@@ -1,4 +1,4 @@
-"""The kinds of effect that a model sums. A new kind is one file here, and one entry in `Effect`."""
+"""The effects that a model sums: those of one column, which `kinds.py` lists, and pairs of them."""
 
 from typing import Annotated
 
@@ -6,6 +6,7 @@ from pydantic import Field
 
 from downslope.effects.curve import Curve
 from downslope.effects.gap import Gap
+from downslope.effects.kinds import OneColumnEffect
 from downslope.effects.levels import Levels
 from downslope.effects.number_levels import NumberLevels
 from downslope.effects.pair import Pair
@@ -15,4 +16,4 @@ from downslope.effects.words import Words
 
 __all__ = ["Curve", "Effect", "Gap", "Levels", "NumberLevels", "Pair", "Season", "Slope", "Words"]
 
-Effect = Annotated[Slope | Gap | Levels | Words | Curve | NumberLevels | Season | Pair, Field(discriminator="kind")]
+Effect = Annotated[OneColumnEffect | Pair, Field(discriminator="kind")]

@@ -1,21 +1,14 @@
 """Two columns together: each term of one side times each term of the other. Latitude by longitude is a map."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from downslope.cleaning.columns import Values
 from downslope.effects.base import BaseEffect, Basis, Columns
-from downslope.effects.curve import Curve
-from downslope.effects.gap import Gap
-from downslope.effects.levels import Levels
-from downslope.effects.number_levels import NumberLevels
-from downslope.effects.season import Season
-from downslope.effects.slope import Slope
-from downslope.effects.words import Words
+from downslope.effects.kinds import Side
 
-Side = Annotated[Slope | Gap | Levels | Words | Curve | NumberLevels | Season, Field(discriminator="kind")]
 _MOST_CELLS = 10_000_000
 
 

@@ -28,7 +28,7 @@ class Pilot(FrozenModel):
 
 
 def huber_weights(residuals: Floats, delta: float) -> Floats:
-    """1 up to `delta`, and falling as 1/|residual| beyond. Far out they fall as its square, which bounds a slip's cost."""
+    """1 up to `delta`, and 1/|residual| beyond. Far out they fall as its square, which bounds a slip's cost."""
     weights = delta / np.maximum(np.abs(residuals), delta)
     return np.asarray(weights * np.minimum(_FAR_OUT * weights, 1))
 

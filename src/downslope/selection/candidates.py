@@ -1,14 +1,11 @@
 """The effects that each column could have on its own."""
 
-from typing import get_args
-
 from downslope.cleaning.columns import Category, Number
 from downslope.effects import Curve, Gap, Levels, NumberLevels, Season, Slope, Words
-from downslope.effects.pair import Side
+from downslope.effects.kinds import KINDS, Side
 from downslope.selection.request import FormRequest
 from downslope.selection.rows import TrainingRows
 
-_KINDS: tuple[type[Side], ...] = get_args(get_args(Side)[0])
 # The word for each kind of effect in `--forbid`.
 _FORBIDDEN_AS = {Curve: "curve", NumberLevels: "curve", Season: "curve", Words: "words"}
 
@@ -18,7 +15,7 @@ def effects_of(column: Number | Category, rows: TrainingRows, request: FormReque
     if isinstance(column, Number) and column.part == "embedded" and not request.allows("words", column):
         return []
     found: list[Side] = []
-    for kind in _KINDS:
+    for kind in KINDS:
         asked = kind is Curve and column.name in request.curves
         if asked or request.allows(_FORBIDDEN_AS.get(kind, ""), column):
             found += kind.learn(column, rows.values)

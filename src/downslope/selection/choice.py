@@ -1,5 +1,6 @@
 """The select stage: the plain model, unless a sum of effects clearly predicts better."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,6 +26,7 @@ _ROWS_PER_TERM = 5  # a sample with fewer cannot speak for a larger source
 _TRIAL_ROWS_PER_TERM = 20  # with so many, a trial sees all that the whole sample would
 _MOST_WITHOUT_LOGARITHM = 0.02  # of the rows, which the log scale treats as outliers
 _LOG_GAIN = 0.005  # the log scale is harder to read, and must save this share of the error
+_WORTH_OF_EVENNESS = 0.2
 _OBVIOUS_GAIN = 0.15  # too large for the approximate error to be wrong about
 _SHARE_THAT_FEW_ROWS_PROVE = 0.1  # of the error
 _NO_GAIN = 0.005
@@ -92,7 +94,17 @@ def _better_scale(search: Search) -> Found:
     if target.low < 0 or np.mean(rows.actual <= 0) > _MOST_WITHOUT_LOGARITHM or not request.allows("log", target):
         return raw
     logged = fit(log_target=True)
-    return logged if _approximate(logged, rows).mae < (1 - _LOG_GAIN) * _approximate(raw, rows).mae else raw
+    return logged if _gain_from_logarithm(raw, logged, rows) > _LOG_GAIN else raw
+
+
+def _gain_from_logarithm(raw: Found, logged: Found, rows: TrainingRows) -> float:
+    """The share of the error that it saves, and a little for errors that are more even on its scale (Box and Cox)."""
+    raw_error, log_error = _approximate(raw, rows).mae, _approximate(logged, rows).mae
+    if not (raw_error and log_error):
+        return raw_error - log_error
+    typical_target = math.exp(logged.fit.design.target.mean())
+    evenness = math.log(raw_error / max(logged.error * typical_target, 1e-300))
+    return math.log(raw_error / log_error) + _WORTH_OF_EVENNESS * max(evenness, 0)
 
 
 def _against_plain(plain: ModelSpec, search: Search, found: Found, complete: bool) -> Choice:

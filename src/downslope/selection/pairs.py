@@ -9,7 +9,7 @@ from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, numbers
 from downslope.effects import Curve, Effect, Levels, NumberLevels, Pair, Season, Slope, Words
 from downslope.effects.base import Basis
-from downslope.effects.pair import Side
+from downslope.effects.kinds import Side
 from downslope.effects.quantiles import present, round_within
 from downslope.selection.screening import LEAST_PAIR_GAIN, PENALTIES, Residuals, gains, side_novelty
 

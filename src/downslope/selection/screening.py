@@ -13,7 +13,7 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.effects import Effect, NumberLevels, Pair, Words
 from downslope.effects.base import Basis
-from downslope.effects.pair import Side
+from downslope.effects.kinds import Side
 from downslope.selection.penalties import Candidate
 
 LEAST_GAIN = 1.0  # of a column's own effect
