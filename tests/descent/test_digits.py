@@ -12,6 +12,7 @@ from problems import fitted
 from tables import SHARED, needs_shared
 
 from downslope.descent.compensated import doubled, summed, times
+from downslope.descent.folds import fold_coefficients
 from downslope.descent.triangular import invert_upper, solve_symmetric
 
 SEEDS = st.integers(0, 10**6)
@@ -72,6 +73,15 @@ def test_near_twins_beside_a_category_of_a_large_table(monkeypatch):
     fit = fitted(frame | {"y": 7 + 2 * km - 3 * frame["twin"] + 11 * diesel}, sampled=500)
     assert not fit.scaler.factor.from_rows
     assert fit.theta == pytest.approx([7, 2, -3, 11], rel=1e-12)
+
+
+def test_the_folds_of_a_high_degree_keep_their_digits():
+    x = np.linspace(3, 9, 40)
+    fit, powers = fitted({"x": x, "y": np.sin(2 * x)}, degree=9), np.vander(x, 10, increasing=True)
+    others = fit.data.sample.folds != 2
+    right = exact_least_squares([fractions(x[others]) ** power for power in range(1, 10)], np.sin(2 * x[others]))
+    ours = fold_coefficients(fit.data, fit.training)[2]
+    assert powers @ np.append(ours.intercept, ours.theta) == pytest.approx(powers @ right, abs=1e-6)
 
 
 @needs_shared

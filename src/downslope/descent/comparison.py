@@ -10,6 +10,7 @@ from downslope.descent.trace import Trace
 
 _ITERATIONS = 200
 _ROW_VISITS = 1_000_000  # of a trial that needs the rows
+_MOST_CELLS = 100_000_000  # of a table that is written out again just to compare the stochastic optimisers
 _SHARES_OF_THE_SAFE_RATE = (0.01, 0.1, 1, 2.2)  # the last one diverges
 _PROXIMAL: tuple[OptimizerName, ...] = ("batch", "momentum")  # which can set a coefficient to zero
 _OPTIMIZERS: tuple[OptimizerName, ...] = (*_PROXIMAL, "adam", "minibatch", "sgd")
@@ -24,6 +25,8 @@ def compare_descents(landscape: Landscape, settings: DescentSettings, start: Flo
     batch = make_solver(landscape, "batch", settings)
     trials = {f"rate {rate:g}": batch.at_rate(rate, constant=True) for rate in sorted(rates)}
     names = _OPTIMIZERS if landscape.quadratic.lasso is None else _PROXIMAL
+    if landscape.problem.moments.count * landscape.problem.size > _MOST_CELLS:
+        names = tuple(name for name in names if name not in STOCHASTIC)
     trials |= {name: make_solver(landscape, name, settings) for name in names}
     if landscape.quadratic.lasso is None:
         trials["conjugate"] = make_solver(landscape, "conjugate", settings)

@@ -14,12 +14,16 @@ from downslope.descent.robust import SAMPLE_CELLS, robust_minimum
 from downslope.descent.row_store import RowStore, ScaledRows
 from downslope.descent.scaling import standard_scaling
 from downslope.descent.training import Training
+from downslope.descent.triangular import try_cholesky
 from downslope.descent.whitening import block_whitening
 from downslope.selection.direct import Coefficients
 
 _MOST_DIRECT_TERMS = 2_000  # beyond this, conjugate gradients are quicker than a factor
 _LEVEL = 1e-7  # the whitened gradient at which they stop, as a share of the target's spread
 _MOST_ITERATIONS = 1_000
+_SMALL_TABLE = 200_000  # cells
+_CLEAR_PIVOT = 1e-7  # a term that adds less of its variance to the earlier ones leaves the moments few digits
+_ROUNDING = 1e-12  # a singular value that is a smaller share of the greatest
 
 
 def fold_coefficients(data: TrainingData, training: Training) -> list[Coefficients | None]:
@@ -30,11 +34,14 @@ def fold_coefficients(data: TrainingData, training: Training) -> list[Coefficien
         if (moments := data.training_moments(split)) is None:
             fits.append(None)
             continue
-        problem = Problem.of(data, training.terms, moments)
-        fit = _by_descent(problem) if _is_large(data, training) else None
+        problem, (folds, _) = Problem.of(data, training.terms, moments), split
+        fit = None
+        if _is_large(data, training):
+            fit = _by_descent(problem)
+        elif not training.penalised and _needs_its_rows(problem):
+            fit = _on_rows(problem, folds)
         fit = fit or direct_minimum(problem, training.penalty, whole)
         if training.least_squares is not None:
-            folds, _ = split
             fit = _robust_fit(problem, folds, training, fit)
         fits.append(problem.expanded(fit))
     return fits
@@ -52,6 +59,25 @@ def _by_descent(problem: Problem) -> Coefficients | None:
     for iterate in itertools.islice(steps, _MOST_ITERATIONS):
         point = iterate.point
     return None if next(steps, None) else standard_scaling(problem).coefficients(point)
+
+
+def _needs_its_rows(problem: Problem) -> bool:
+    """Whether a small table's terms are too much alike for their moments, as high powers are."""
+    sample = problem.data.sample
+    if not sample.complete or sample.rows * problem.size > _SMALL_TABLE:
+        return False
+    varying = np.flatnonzero(problem.spread[:-1])
+    return try_cholesky(problem.correlations[np.ix_(varying, varying)], _CLEAR_PIVOT) is None
+
+
+def _on_rows(problem: Problem, folds: tuple[int, ...]) -> Coefficients:
+    """Least squares on the rows in these folds, with the smallest θ where there are many."""
+    data, varying = problem.data, problem.spread[:-1] > 0
+    design = data.sample_design(np.flatnonzero(np.isin(data.sample.folds, folds)))
+    roots = np.ones(design.rows) if design.weights is None else np.sqrt(design.weights)
+    matrix = problem.matrix(design) * (varying / problem.unit[:-1]) * roots[:, None]
+    slopes = np.linalg.lstsq(matrix, (design.target - problem.centre[-1]) * roots, rcond=_ROUNDING)[0]
+    return problem.through_centre(slopes * varying / problem.unit[:-1])
 
 
 def _robust_fit(problem: Problem, folds: tuple[int, ...], training: Training, start: Coefficients) -> Coefficients:

@@ -84,14 +84,14 @@ def infer(data: TrainingData, scaler: Scaler, training: Training) -> Inference |
     if why_withheld(training, data.moments.count):
         return None
     problem = Problem.of(data, training.terms)
-    normal = SparseInverse.of(problem, scaler) if data.spec.is_additive else DenseInverse.of(problem, scaler)
+    inverse = SparseInverse.of(problem, scaler) if data.spec.is_additive else DenseInverse.of(problem, scaler)
     rows, weight, first = problem.moments.count, problem.moments.weight, int(problem.intercept)
     edf = np.zeros(data.spec.size)
-    edf[list(problem.terms)] = normal.edf
+    edf[list(problem.terms)] = inverse.edf
     df_resid = max(rows - first - float(edf.sum()), _LEAST_DF)
     sigma = math.sqrt(training.mean_squared_error * rows / df_resid)  # of a row of average weight
     huber = huber_correction(data)
-    covariance = normal.covariance(sigma * math.sqrt(weight / rows * huber.dispersion * huber.inflation))
+    covariance = inverse.covariance(sigma * math.sqrt(weight / rows * huber.dispersion * huber.inflation))
 
     kind: ErrorKind = "bayesian" if training.penalised else "classical"
     column, clusters, df = cluster_column(data), None, df_resid
@@ -99,7 +99,7 @@ def infer(data: TrainingData, scaler: Scaler, training: Training) -> Inference |
         kind, clusters, df = "clustered", len(scores), len(scores) - 1
         # Stata's and statsmodels' correction for few clusters.
         correction = clusters / (clusters - 1) * (rows - 1) / df_resid * huber.inflation
-        clustered = Factored(normal.moves(scores) * math.sqrt(correction))
+        clustered = Factored(inverse.moves(scores) * math.sqrt(correction))
         # The sandwich leaves out the penalties' bias, which the posterior has.
         covariance = Wider(covariance, clustered) if training.penalised else clustered
 
@@ -127,24 +127,22 @@ def infer(data: TrainingData, scaler: Scaler, training: Training) -> Inference |
         interval=None,
         covariance=covariance,
     )
-    return (
-        _with_diagnostics(inference, normal, training)
-        if isinstance(normal, DenseInverse) and scaler.factor
-        else inference
-    )
+    if isinstance(inverse, DenseInverse) and not training.penalised:
+        return _with_diagnostics(inference, inverse, training)
+    return inference
 
 
-def _with_diagnostics(inference: Inference, normal: DenseInverse, training: Training) -> Inference:
+def _with_diagnostics(inference: Inference, inverse: DenseInverse, training: Training) -> Inference:
     """Adds what only an unpenalised fit has."""
-    problem, data = normal.problem, normal.problem.data
+    problem, data = inverse.problem, inverse.problem.data
     fit = Coefficients(training.coefficients.intercept, training.coefficients.theta[list(problem.terms)])
-    influence = measure_influence(problem, fit, normal.lift, inference.sigma)
-    robust_errors = normal.expanded(influence.robust_errors)
-    vif = normal.expanded(np.append(0, np.einsum("ij,ij->i", normal.inverse_root, normal.inverse_root)))
+    influence = measure_influence(problem, fit, inverse.lift, inference.sigma)
+    robust_errors = inverse.expanded(influence.robust_errors)
+    vif = inverse.expanded(np.append(0, np.einsum("ij,ij->i", inverse.inverse_root, inverse.inverse_root)))
     rows, interval = problem.moments.count, None
     if rows < _CLASSICAL_ROWS and not (data.spec.weights or inference.groups):
-        matrix = normal.expanded(normal.lift)[1:, 1:] / math.sqrt(rows + problem.intercept)
-        centre = normal.expanded(np.append(0, problem.centre[:-1]))[1:]
+        matrix = inverse.expanded(inverse.lift)[1:, 1:] / math.sqrt(rows + problem.intercept)
+        centre = inverse.expanded(np.append(0, problem.centre[:-1]))[1:]
         leverage = Leverage(centre=tuple(centre.tolist()), matrix=tuple(map(tuple, matrix.tolist())))
         interval = ClassicalInterval(inference.sigma * math.sqrt(1 + problem.intercept / rows), leverage)
     return replace(
