@@ -151,6 +151,12 @@ def test_the_default_arrives_on_awkward_robust_costs(frame, options):
     assert training.history.gaps[-1] <= 1e-7 * max(training.reference_cost, 1)
 
 
+def test_a_very_strong_elastic_net_still_finds_the_intercept():
+    fit = fitted(CARS, penalty="elastic-net", strength=1e12)
+    assert fit.training.converged
+    assert fit.theta == pytest.approx([CARS.y.mean(), 0, 0])
+
+
 def test_rows_beyond_memory_give_the_same_robust_fit(monkeypatch):
     frame = cars(3000).rename(columns={"price": "y"})
     held = fitted(frame, cost="huber", sampled=500).theta

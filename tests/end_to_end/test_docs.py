@@ -29,7 +29,7 @@ def test_the_lessons(cli):
     page = read("lessons.md")
     TOOLS["save_tables"](page)
     said = all_said(cli, [words for words in TOOLS["commands"](page) if "ex1data1.txt" not in words])
-    figures = re.findall(r"`([\d.]+|[^`\n]+ × [^`\n]+)`", page)
+    figures = re.findall(r"`([\d.]+|[^`\n]+·[^`\n]+)`", page)
     assert len(figures) == 10 and not [figure for figure in figures if figure not in said]
     for job, picture in re.findall(r"\(pictures/(.*)-(.*?)\)", page):
         assert [*Path("reports").glob(f"{job}/*/{picture}"), *Path("reports").glob(f"{job}-{picture}")]

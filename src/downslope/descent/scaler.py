@@ -66,9 +66,11 @@ def make_scaler(data: TrainingData, settings: Settings) -> Scaler:
         working = scaled_for_a_chosen_optimizer(problem, asked, penalty)
     elif (additive and sparse) or settings.robust or (factor and _is_slow(factor)):
         working = _whitened_together(problem, factor, penalty)
+    elif sparse:  # a strong elastic net would otherwise be far steeper along the slopes than along the intercept
+        steepness = np.sqrt(1 + standardised_ridge(problem, penalty).diagonal)
+        working = Scaling(problem.intercept, problem.centre[:-1], problem.unit[:-1] * steepness)
     else:
-        working = standard_scaling(problem)
-        blocks = None if sparse else block_whitening(problem, penalty)
+        working, blocks = standard_scaling(problem), block_whitening(problem, penalty)
     return Scaler(problem.terms, redundant, penalty, factor, asked, working, blocks)
 
 
