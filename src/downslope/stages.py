@@ -27,7 +27,7 @@ from downslope.runs.result import RunResult
 from downslope.runs.summary import fit_summary, row_sample
 from downslope.scanning import workers
 from downslope.scanning.outcome import Disproof, Effort, Scanned
-from downslope.scanning.passes import scan_source
+from downslope.scanning.passes import find_target, scan_source
 from downslope.scanning.sample import read_sample
 from downslope.scanning.scan import Scan, used_rows
 from downslope.selection.choice import Choice, choose_model
@@ -188,11 +188,18 @@ def report(job: Job, inputs: "ReportInputs", pictures: dict[str, bytes]) -> Publ
 
 def training_data(job: Job, source: Source, scanned: Scanned) -> TrainingData:
     """The scan's moments, with a way through all the used rows again for whatever needs more than those."""
+    source = source.unsplit() if scanned.effort.unsplit else source
+    cleaning = Cleaning.of(source, job.settings, scanned.schema)
 
     def rows() -> Iterator[Values]:
         if scanned.sample.complete:
             return iter([scanned.sample.values])
-        partitions = (source.unsplit() if scanned.effort.unsplit else source).partitions
-        return used_rows(partitions, Cleaning.of(source, job.settings, scanned.schema))
+        return used_rows(source.partitions, cleaning)
 
-    return TrainingData(scanned.spec, scanned.schema, scanned.folds, scanned.splits, scanned.sample, rows)
+    def place_of_target(value: float) -> str | None:
+        with workers.for_source(source, job.settings.dask) as running:
+            return find_target(source, cleaning, running, value)
+
+    return TrainingData(
+        scanned.spec, scanned.schema, scanned.folds, scanned.splits, scanned.sample, rows, place_of_target
+    )

@@ -193,3 +193,37 @@ def test_intervals_under_a_penalty_cover_the_truth():
         tables += list(np.abs(levels.effect - (worth - worth[level].mean())) < levels.margin)
     assert 0.92 < np.mean(curves) < 0.995
     assert 0.92 < np.mean(tables) < 0.98
+
+
+def test_a_column_of_weekdays_moves_with_its_date():
+    days = pd.date_range("2022-01-01", periods=400).repeat(3)
+    price = 500 + 150 * (days.day_of_week > 4) + 40 * np.sin(np.arange(1200) / 90)
+    frame = pd.DataFrame(
+        {"date": days, "day": days.day_name(), "price": price + np.random.default_rng(8).normal(0, 10, 1200)}
+    )
+    ours = effects(frame, forbid=["log"])
+    tables = [part for each in ours.values() for part in each.parts if part.kind == "table"]
+    assert tables
+    for part in tables:
+        weekdays = dict(zip(part.labels, part.effects, strict=True))
+        assert weekdays["Sunday"] - weekdays["Tuesday"] == pytest.approx(150, abs=6)
+
+
+def test_repeated_rows_do_not_make_one_column_fix_another():
+    random = np.random.default_rng(9)
+    model, age = random.integers(0, 3000, 800), random.integers(1, 12, 800)
+    frame = pd.DataFrame(
+        {"model": names(3000, "m")[model], "age": age, "price": 900 - 30 * age + random.normal(0, 40, 800)}
+    )
+    assert effects(pd.concat([frame] * 3))["age"].within is None
+
+
+def test_a_band_moves_with_the_amount_that_it_was_cut_from():
+    random = np.random.default_rng(10)
+    size = random.uniform(0, 90, 2000).round(3)
+    band = np.array(["small", "medium", "large"])[(size // 30).astype(int)]
+    price = 500 + 2 * size + 40 * (band == "medium") + random.normal(0, 5, 2000)
+    ours = effects(pd.DataFrame({"size": size, "band": band, "price": price}), forbid=["log"])
+    bands = table(ours["band"]).effect
+    assert ours["band"].within == "size"
+    assert (bands["medium"] - bands["small"], bands["large"] - bands["small"]) == pytest.approx((100, 120), abs=3)

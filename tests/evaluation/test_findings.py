@@ -2,6 +2,7 @@
 
 import ast
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -251,3 +252,12 @@ def test_no_finding_names_a_column_that_the_model_does_not_use():
     frame = homes().assign(z=lambda t: t.price * 2, secret=np.random.default_rng(1).normal(500, 20, 400).round())
     frame.loc[[3, 9], "secret"] = 0, 9e6
     assert "secret" not in "".join(found(frame, exclude=["secret"]).values())
+
+
+def test_a_slip_outside_the_sample_is_named_by_its_file_and_line(small_blocks):
+    frame = homes(30_000)
+    frame.loc[27_000, "price"] *= 1000
+    Path("homes").mkdir()
+    frame[:10_000].to_csv("homes/a.csv", index=False)
+    frame[10_000:].to_csv("homes/b.csv", index=False)
+    assert "b.csv, line 17,002, far from all the others" in found("homes", form="plain")["slip"]

@@ -31,6 +31,7 @@ class TrainingData:
     splits: Sequence[Split]
     sample: Sample
     rows: Callable[[], Iterator[Values]]
+    place_of_target: Callable[[float], str | None] = lambda value: None  # also a pass: a row's line, by its target
 
     @cached_property
     def moments(self) -> Moments:

@@ -61,7 +61,9 @@ def evaluate(
     by_moments = not (spec.log_target or spec.pilot)
     r2 = 1 - training.mean_squared_error / float(moments.deviation[-1]) ** 2 if by_moments else None
     misses = residuals(form, spec, schema, sample.values, r2)
-    context = FindingContext(settings, schema, spec, sample, moments, training, form, validation, inference, misses)
+    context = FindingContext(
+        settings, schema, spec, sample, moments, training, form, validation, inference, misses, data.place_of_target
+    )
     findings = worst_first([*reading_findings, *model_findings(context)])
 
     terms = np.array(training.terms, np.intp)

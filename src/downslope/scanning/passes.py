@@ -2,11 +2,15 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from downslope.cleaning.batches import Cleaning
+from downslope.cleaning.counts import FILE, LINE
+from downslope.cleaning.where import Condition
 from downslope.scanning.cache import Cache
+from downslope.scanning.sample import place_in_words
 from downslope.scanning.scan import Scan, ScanStats, scan_partition
 from downslope.scanning.workers import Workers
 from downslope.sources.source import Source
@@ -55,6 +59,17 @@ def scan_source(source: Source, scan: Scan, workers: Workers, cache: Cache | Non
     if cache:
         cache.trim()
     return Pass(total, cached_files)
+
+
+def find_target(source: Source, cleaning: Cleaning, workers: Workers, value: float) -> str | None:
+    """Where a row with this target stands in the source, in words. It costs a pass."""
+    wanted = Condition(cleaning.schema.target.name, "=", low=value, high=value)
+    scan = Scan(replace(cleaning, where=(*cleaning.where, wanted), rate=1.0))
+    counts = scan_source(source, scan, workers, None, lambda share: None).stats.counts
+    if not counts.used:
+        return None
+    file, line = (counts.sample[name][0].as_py() for name in (FILE, LINE))
+    return place_in_words([each.label for each in source.files], file, line)
 
 
 def _of_file(scan: Scan, parts: Iterable[ScanStats]) -> ScanStats:

@@ -31,8 +31,12 @@ class Sample:
 
     def place_of(self, row: int) -> str:
         """Where a row stands in the source, in words."""
-        line = f"line {self.lines[row]:,}"
-        return line if len(self.file_labels) == 1 else f"{self.file_labels[self.files[row]]}, {line}"
+        return place_in_words(self.file_labels, int(self.files[row]), int(self.lines[row]))
+
+
+def place_in_words(file_labels: Sequence[str], file: int, line: int) -> str:
+    """A line of the source, with its file if there are several."""
+    return f"line {line:,}" if len(file_labels) == 1 else f"{file_labels[file]}, line {line:,}"
 
 
 def read_sample(schema: Schema, counts: RowCounts, splitter: Splitter, file_labels: Sequence[str]) -> Sample:

@@ -28,7 +28,7 @@ from downslope.wording import short
 
 MISSING = "(missing)"
 _POINTS = 24
-_MOST_VALUE_POINTS = 150  # a curve over more repeated values than this leaves out each one's own small step
+_MOST_VALUE_POINTS = 150  # a curve over more repeated values than this averages their own steps around each point
 _QUARTILE_STEPS = 3  # rounding leaves at least so many steps between the quartiles
 _FEWEST_LABELS = 6
 _ROUGH = 0.5  # half the mean squared step between neighbours, over the variance: 0 for a smooth curve, 1 for labels
@@ -115,21 +115,22 @@ def _round_quartiles(ordered: Floats) -> tuple[float, ...]:
     return max(round(low, decimals), float(ordered[0])), min(round(high, decimals), float(ordered[-1]))
 
 
+def _is_long_table(effect: Effect) -> bool:
+    return isinstance(effect, NumberLevels) and effect.size > _MOST_VALUE_POINTS
+
+
 def _curve(subject: Subject, column: Number, ordered: Floats) -> Description:
-    smooth = [
-        piece
-        for piece in subject.own
-        if not (isinstance(piece.effect, NumberLevels) and piece.effect.size > _MOST_VALUE_POINTS)
-    ]
-    subject = replace(subject, own=smooth or subject.own)
+    own = [piece for piece in subject.own if not _is_long_table(piece.effect)]
+    tables = [piece for piece in subject.own if _is_long_table(piece.effect)]
+    subject = replace(subject, own=own, along=[*subject.along, *tables])
     if all(isinstance(piece.effect, Gap) for piece in subject.own) and not subject.along:
         return Description()
     points = _points(subject, ordered)
     if len(points) < 2:
         return Description()
     places = nearest(points, numbers(subject.values, column.name))
-    own = [Reading.at(piece, {column.name: points}) for piece in subject.own]
-    profile, rows = subject.profile(own, places, len(points)), rows_at(places, len(points))
+    readings = [Reading.at(piece, {column.name: points}) for piece in subject.own]
+    profile, rows = subject.profile(readings, places, len(points)), rows_at(places, len(points))
     straight = _is_straight(points, profile.effects)
     curve = EffectCurve(
         baseline=AVERAGE_ROW,

@@ -26,7 +26,7 @@ _FEWEST_DIFFERENCES = 10  # that chance would give among the compared rows; with
 _LEAST_COVER = 0.2  # of the rows, which must share their value with another
 _MOST_UNKNOWN = 0.2  # of a follower's rows, in which its leader may be blank
 _FIXED_BY_TIME = 0.1  # between neighbouring dates, some of which lie across the end of a month
-_MOST_PERIODS = 53  # values of a number that may name a part of the calendar
+_FEW_VALUES = 53  # a number with no more may be a code, or name a part of the calendar
 _MOST_COMPARED = 2_000
 _MOST_COLUMNS = 100  # the strongest are searched
 
@@ -78,10 +78,10 @@ def find_leaders(
     for leader in cells:
         if leader.may_lead and leader.name not in leaders:
             free = [each for each in cells if each.name not in {leader.name, *leaders, *leaders.values()}]
-            leaders |= dict.fromkeys(_fixed_by(leader, free, _EXACTLY if is_plain else _FIXED), leader.name)
+            leaders |= dict.fromkeys(_fixed_by(leader, free, is_plain), leader.name)
     if not is_plain:
         for date in (each for each in cells if each.is_date):
-            periods = [each for each in cells if each.name not in leaders and each.variety <= _MOST_PERIODS]
+            periods = [each for each in cells if each.name not in leaders and each.variety <= _FEW_VALUES]
             own = [season for season in seasons if season.column == date.name]
             leaders |= dict.fromkeys(_periods(date, own, periods, values), date.name)
         mapped = {name for place in places for name in place.names}
@@ -136,8 +136,9 @@ def _cells(column: Number | Category, values: Values, numbered: set[str]) -> _Ce
     shares, ranks = rows / max(len(places), 1), np.full(len(cells), np.nan)
     middles = np.cumsum(shares) - shares / 2
     ranks[known] = middles[places]
-    may_lead &= len(places) - len(rows) >= _LEAST_COVER * len(cells)
     is_label = isinstance(column, Category) or column.name in numbered or len(rows) <= 2
+    if is_label or len(rows) <= _FEW_VALUES:
+        may_lead &= len(places) - len(rows) >= _LEAST_COVER * len(cells)
     return _Cells(
         name=column.name,
         codes=ranks,
@@ -149,17 +150,19 @@ def _cells(column: Number | Category, values: Values, numbered: set[str]) -> _Ce
     )
 
 
-def _fixed_by(leader: _Cells, others: Sequence[_Cells], amount_tolerance: float) -> Iterator[str]:
+def _fixed_by(leader: _Cells, others: Sequence[_Cells], is_plain: bool) -> Iterator[str]:
     """By this test an amount leads only labels, such as its own bands."""
     others = [other for other in others if leader.is_label or other.is_label]
-    if not others:
+    if not others or (is_plain and not leader.is_label):
         return
-    first, second = _alike(leader.codes)
+    first, second = (
+        _alike(leader.codes) if leader.is_label or leader.variety <= _FEW_VALUES else _adjacent(leader.codes)
+    )
     unknown = np.isnan(leader.codes)
     for other in others:
         known = ~np.isnan(other.codes)
         is_covered = np.count_nonzero(known & unknown) <= _MOST_UNKNOWN * np.count_nonzero(known)
-        if is_covered and other.is_fixed(first, second, _FIXED if other.is_label else amount_tolerance):
+        if is_covered and other.is_fixed(first, second, _EXACTLY if is_plain and not other.is_label else _FIXED):
             yield other.name
 
 
@@ -173,12 +176,18 @@ def _alike(codes: Floats) -> tuple[Places, Places]:
     return order[alike], order[alike + 1]
 
 
+def _adjacent(codes: Floats) -> tuple[Places, Places]:
+    """Pairs of rows of which the second has the next higher code."""
+    # Any row of each code: in a sorted file, the first of each would be alike in other columns too.
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(codes)))
+    rows = shuffled[np.unique(codes[shuffled], return_index=True)[1]]
+    stride = 1 + len(rows) // _MOST_COMPARED
+    return rows[:-1:stride], rows[1::stride]
+
+
 def _periods(date: _Cells, seasons: Sequence[Season], others: Sequence[_Cells], values: Values) -> Iterator[str]:
     """The columns that only name a stretch of dates, such as a year or a season, or a date's own weekday or hour."""
-    # A row from anywhere within each date: the first of each would be the same shop, or the same hour.
-    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(date.codes)))
-    days = shuffled[np.unique(date.codes[shuffled], return_index=True)[1]]
-    pairs = [(days[:-1], days[1:])]
+    pairs = [_adjacent(date.codes)]
     pairs += [_alike(season_points(each, values).astype(float)) for each in seasons if each.step in ("weekday", "hour")]
     for other in others:
         if not other.is_date and any(other.is_fixed(*pair, _FIXED_BY_TIME) and other.is_same(*pair) for pair in pairs):

@@ -9,7 +9,7 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers
 from downslope.cleaning.values.dates import as_date
-from downslope.effects import Effect, Gap, Season, Words
+from downslope.effects import Effect, Gap, NumberLevels, Season, Words
 from downslope.effects.base import Columns, Places
 from downslope.effects.quantiles import present, quantile_knots, round_within
 from downslope.evaluation.columns.coordinates import Coordinates
@@ -74,7 +74,10 @@ def _points_for(rows: int, most: int) -> int:
 
 
 def _is_amount(side: Effect, columns: Columns) -> bool:
-    return isinstance(columns[side.columns[0]], Number) and not isinstance(side, Season | Gap)
+    column = columns[side.columns[0]]
+    if not isinstance(column, Number) or isinstance(side, Season | Gap):
+        return False
+    return column.is_date or not isinstance(side, NumberLevels)
 
 
 def _along_number(name: str, columns: Columns, values: Values, count: int) -> _Side:
@@ -112,6 +115,10 @@ def _labelled(side: Effect, columns: Columns, values: Values) -> _Side:
     cells = numbers(values, column.name)
     if isinstance(side, Gap):
         return _commonest(column.name, ["known", "(missing)"], np.isnan(cells).astype(np.intp), _MOST_LABELS)
+    if isinstance(side, NumberLevels) and not column.is_date:
+        held = side.basis(values)
+        places = np.where(held.weights[0] > 0, held.places[0], NO_POINT)
+        return _commonest(column.name, [short(key, 12) for key in side.keys], places, _MOST_LABELS)
     return _ranges(column, cells)
 
 

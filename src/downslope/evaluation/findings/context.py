@@ -1,5 +1,6 @@
 """What the findings about a model are drawn from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,6 +38,7 @@ class FindingContext:
     validation: Validation
     inference: Inference | None
     residuals: Residuals
+    place_of_target: Callable[[float], str | None]  # finds a row outside the sample, at the cost of a pass
 
     @property
     def target(self) -> str:

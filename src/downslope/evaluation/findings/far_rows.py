@@ -149,12 +149,13 @@ def _slip(context: FindingContext, rows: Places) -> Finding:
 
 
 def _unsampled_slip(context: FindingContext) -> Iterator[Finding]:
-    """The scan knows the target's extremes in all the rows, though not their lines."""
+    """The scan knows the target's extremes in all the rows, and only a slip is worth a pass for its line."""
     target, tame = context.schema.target, _Range.of(context.actual)
     for value in (target.high, target.low):
         if not tame.low <= value <= tame.high and abs(value) > _SLIP_FACTOR * np.abs(context.actual).max():
+            place = context.place_of_target(value) or "a row outside the sample"
             seen = (
-                f"{target.name} is {short(value, 7)} in a row outside the sample, far from all the others, which looks "
+                f"{target.name} is {short(value, 7)} on {place}, far from all the others, which looks "
                 "like a slip. Mend the source, or leave it out with "
             )
             yield Finding("slip", (seen, Remedy("missing", (f"{target.name}:{value:.12g}",)), "."))

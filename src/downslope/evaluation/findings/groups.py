@@ -112,11 +112,17 @@ def _grown(start: str, codes: Mapping[str, Places], most: float) -> _Units:
             columns.append(name)
     columns.sort(key=lambda name: -codes[name].max())
     names = codes[columns[0]]
-    if names.max() < _NEARLY_ALL * of_row.max():
+    if names.max() < _NEARLY_ALL * of_row.max() and not _are_even(names):
         return _Units(of_row, tuple(columns), is_named=bool(names.max() == of_row.max()))
     # The few further units are only a column that changes now and then, such as a person's job.
     fixed = [name for name in columns if _numbered(names * (codes[name].max() + 1) + codes[name]).max() == names.max()]
     return _Units(names, tuple(fixed), is_named=True)
+
+
+def _are_even(of_row: Places) -> bool:
+    """Whether the units have about as many rows each, as they do when each is measured again and again."""
+    sizes = np.bincount(of_row)
+    return bool(len(sizes) >= _FEWEST_EVEN_UNITS and sizes.var() < _EVEN * sizes.mean())
 
 
 def _are_subjects(context: FindingContext, units: _Units) -> bool:
@@ -127,8 +133,7 @@ def _are_subjects(context: FindingContext, units: _Units) -> bool:
         return False
     if len(columns) > 1 and isinstance(columns[0], Number):
         return True
-    sizes = np.bincount(units.of_row)
-    return bool(_UNIT_NAME.search(words) or (units.count >= _FEWEST_EVEN_UNITS and sizes.var() < _EVEN * sizes.mean()))
+    return bool(_UNIT_NAME.search(words) or _are_even(units.of_row))
 
 
 def _growth(context: FindingContext, units: _Units) -> float:

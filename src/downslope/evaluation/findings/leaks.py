@@ -49,7 +49,7 @@ def leak_findings(context: FindingContext) -> Iterator[Finding]:
     if leaks:
         names = tuple(dict.fromkeys(context.schema.columns[name].source for leak in leaks for name in leak.columns))
         seen = (
-            f"{', and '.join(leak.seen for leak in leaks)}, so the model is given the answer and its scores cannot be "
+            f"{'; '.join(leak.seen for leak in leaks)}, so the model is given the answer and its scores cannot be "
             f"trusted. Unless {'that is' if len(names) == 1 else 'those are'} known before the target is, add "
         )
         yield Finding("leak", (seen, Remedy("exclude", names), "."))
