@@ -222,7 +222,7 @@ def test_a_band_moves_with_the_amount_that_it_was_cut_from():
     random = np.random.default_rng(10)
     size = random.uniform(0, 90, 2000).round(3)
     band = np.array(["small", "medium", "large"])[(size // 30).astype(int)]
-    price = 500 + 2 * size + 40 * (band == "medium") + random.normal(0, 5, 2000)
+    price = 500 + 2 * size + 20 * np.sin(size * np.pi / 15) + 40 * (band == "medium") + random.normal(0, 5, 2000)
     ours = effects(pd.DataFrame({"size": size, "band": band, "price": price}), forbid=["log"])
     bands = table(ours["band"]).effect
     assert ours["band"].within == "size"

@@ -89,10 +89,16 @@ def _slips(context: FindingContext, far: Mask) -> Mask:
     errors = context.actual - context.expected
     shares = errors**2 / (errors @ errors or 1)
     is_decisive = np.where(far | wild, shares > _TELLING_SHARE, (shares > _DOMINANT_SHARE) & _far_from_fit(errors))
-    giant = (far | wild) & (factors > _GIANT_FACTOR)
+    giant = (far | wild | _are_tiny(context.actual)) & (factors > _GIANT_FACTOR)
     return np.asarray(
         giant | (wild & (factors > _SLIP_FACTOR)) | _beyond_limits(context, is_decisive & (factors > _SLIP_FACTOR), 1)
     )
+
+
+def _are_tiny(actual: Floats) -> Mask:
+    """Far below all but a few positive values. On the target's own scale such a row is no further off than zero."""
+    lowest = np.sort(actual[actual > 0])[: 1 + _tail(len(actual))]
+    return np.asarray(_SLIP_FACTOR * actual < lowest.max(initial=0))
 
 
 def _factors(context: FindingContext) -> Floats:

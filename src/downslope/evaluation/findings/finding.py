@@ -1,6 +1,5 @@
 """A finding: what was seen, why it matters, and the setting that mends it."""
 
-import shlex
 from dataclasses import dataclass
 
 from downslope.config.remedy import Interface, Message, worded
@@ -59,8 +58,3 @@ class Finding:
 def worst_first(findings: list[Finding]) -> list[Finding]:
     """The findings in the order of CODES."""
     return sorted(findings, key=lambda finding: CODES.index(finding.code))
-
-
-def typed(*names: str) -> str:
-    """Column names as they are typed in a shell."""
-    return shlex.join(names)
