@@ -55,6 +55,33 @@ def test_a_sum_by_chance_is_data(targets):
     assert dropped([["A", 1.5 * place, y] for place, y in enumerate(targets)]) == {}
 
 
+@pytest.mark.parametrize("label", ["Max", "Total", "Average"])
+def test_a_new_label_at_the_foot_needs_figures_that_could_be_a_summary(label):
+    rows = [[f"Player {place}", team, x, y] for place, (team, x, y) in enumerate(body())]
+    for target, count in ((33.3, 0), (max(row[-1] for row in rows), 1)):
+        assert clean(write([*rows, [label, "", 50, target]], header=["name", *HEADER])).counts.unused == count
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_round_figures_under_such_labels_do_not_add_up_by_chance(seed):
+    random = np.random.default_rng(seed)
+    labels, x = random.choice(["Average", "Good", "Total"], 25), 50 * random.integers(0, 6, 25)
+    assert dropped(list(zip(labels, x, random.choice([9.99, 19.99, 29.97, 39.98], 25), strict=True))) == {}
+
+
+def test_one_files_total_does_not_drop_another_files_row():
+    first = total(body(), "")
+    write([*body(), first], "sales/a.csv", HEADER)
+    write([*body(200, seed=1), ["North", 1, first[-1]]], "sales/b.csv", HEADER)
+    assert clean("sales").counts.reasons == {reasons.TOTALS: 1}
+
+
+@pytest.mark.parametrize("labels", [[""], ["Total"], ["Total", "Grand total"]])
+def test_totals_under_a_file_of_many_batches(small_blocks, labels):
+    rows = body(6_000)
+    assert dropped([*rows, *(total(rows, label) for label in labels)]) == {reasons.TOTALS: len(labels)}
+
+
 def test_a_first_row_of_accounting_negatives_is_data():
     cleaned = clean(write([["South", "(150)", "(1200)"], *body()], header=HEADER))
     assert cleaned.counts.used == 41 and cleaned.values["y"][0] == -1200

@@ -19,7 +19,8 @@ from downslope.cleaning.profile import Profile
 from downslope.cleaning.reading import read_columns, tally_values
 from downslope.cleaning.rows import DUPLICATE, EMPTY, FILTERED, RAGGED, unusable_rows
 from downslope.cleaning.schema import Schema
-from downslope.cleaning.totals import FileEnds, summary_rows
+from downslope.cleaning.totals.arithmetic import FileEnds
+from downslope.cleaning.totals.search import summary_rows
 from downslope.cleaning.where import Condition, parse_clause
 from downslope.config.settings import Settings
 from downslope.sources.bundles import Bundle

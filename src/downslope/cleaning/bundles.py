@@ -16,7 +16,8 @@ from downslope.cleaning.columns import Number, numbers
 from downslope.cleaning.counts import FILE, LINE, RowCounts
 from downslope.cleaning.reading import read_columns, read_numbers_of
 from downslope.cleaning.schema import Schema
-from downslope.cleaning.totals import SUMMARY_LABELS, agrees
+from downslope.cleaning.totals.arithmetic import agrees
+from downslope.cleaning.totals.labels import SUMMARY_LABELS
 from downslope.sources.bundles import Bundle
 from downslope.sources.frames import stacked
 from downslope.sources.partition import Batch, InMemoryPartition, Request

@@ -16,7 +16,7 @@ from downslope.cleaning.hashes import draws_of
 from downslope.cleaning.profile import Profile, Profiles
 from downslope.cleaning.rows import DUPLICATE, EMPTY, FILTERED
 from downslope.cleaning.schema import Schema
-from downslope.cleaning.totals import FileEnds
+from downslope.cleaning.totals.arithmetic import FileEnds
 from downslope.config import limits
 from downslope.sources.frames import stacked
 
@@ -117,7 +117,7 @@ class RowCounts:
 
     def close_file(self) -> None:
         """Settles what only the whole file can show."""
-        self.totals += self.ends.proven()
+        self.totals += [row.target for row in self.ends.proven()]
         self.ends = FileEnds()
         for profile in self.profiles.values():
             if profile.forms and not profile.file_orders and (evidence := profile.date_evidence()):

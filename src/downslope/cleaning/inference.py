@@ -93,7 +93,7 @@ def _count_sample(source: Source, cleaning: Cleaning) -> RowCounts:
 def _learned(source: Source, settings: Settings, schema: Schema, counts: RowCounts, partial: bool) -> Schema:
     context = context_of(source, settings, schema, counts.profiles, partial)
     schema = learned(schema, counts.profiles, context, frozenset(source.names))
-    return schema.replace(totals=schema.totals + tuple(counts.totals))
+    return schema.replace(totals=tuple(sorted({*schema.totals, *counts.totals})))
 
 
 def _suggests_repetition(source: Source, schema: Schema, counts: RowCounts) -> bool:

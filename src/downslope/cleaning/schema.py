@@ -29,7 +29,7 @@ class Schema(FrozenModel):
     group: Column | None = None  # what validation splits by
     filters: tuple[Column, ...] = ()  # columns that are read only for --where; nothing of their values is kept
     ignored: dict[str, str] = Field(default_factory=dict)  # columns that are left out, and why
-    totals: tuple[float, ...] = ()  # targets of first and last rows that proved to summarise their file
+    totals: tuple[float, ...] = ()  # targets of first and last rows that proved to summarise a file of many batches
     locale: Locale = Locale()  # of the sample, unused columns included
     repetitive: bool = False  # whether rows repeat so much that the sample is drawn by their place, not their content
 

@@ -1,0 +1,72 @@
+"""The words that suggest a summary row, and the columns in which they are looked for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from downslope.arrays import Integers, Mask, as_mask, as_text, distinct, is_moment, is_number
+from downslope.cleaning.columns import Category, Values, labels
+from downslope.cleaning.schema import Schema
+from downslope.cleaning.totals.arithmetic import Statistic
+from downslope.sources.partition import Batch
+
+FOOT_ROWS = 8
+
+_SUM = r"(?:grand |sub-? ?)?totals?|totale|totaal|totalt|sum|summe|zwischensumme|gesamt|insgesamt|razem|итого|всего"
+_MEAN = "average|avg|mean|mittelwert|durchschnitt|moyenne"
+_OTHERS = r"median|min(?:imum)?|max(?:imum)?|count|std\.? ?dev|all|overall"
+SUGGESTS: dict[Statistic, str] = {
+    "sum": rf"(?i)^\s*(?:{_SUM})(?:[^\pL]|$)|[^\pL](?:{_SUM})[\s:]*$|[合小总総][计計]",
+    "mean": rf"(?i)^\s*(?:{_MEAN})(?:[^\pL]|$)|[^\pL](?:{_MEAN})[\s:]*$",
+}
+_ONLY_A_SUMMARY = rf"(?i)^\s*(?:{_SUM}|{_MEAN}|{_OTHERS}|[合总総][计計])\s*(?:[:(].*)?$"
+SUMMARY_LABELS = (*SUGGESTS.values(), _ONLY_A_SUMMARY)
+
+_LONGEST_LABEL = 80  # bytes; a longer cell is prose
+_CELLS_TRIED = 100
+
+
+@dataclass(frozen=True)
+class LabelColumn:
+    """A column of text in which a cell may label a summary."""
+
+    name: str
+    texts: pa.Array  # the distinct cells
+    places: Integers  # each row's place among them
+
+    def suggesting(self, statistic: Statistic) -> Mask:
+        """The rows whose label starts or ends with a word for the statistic."""
+        short = as_mask(pc.less_equal(pc.binary_length(self.texts), _LONGEST_LABEL))
+        found = np.zeros(len(short), bool)
+        found[short] = as_mask(pc.match_substring_regex(self.texts.filter(short), SUGGESTS[statistic]))
+        return found[self.places] if found.any() else np.zeros(len(self.places), bool)
+
+    def matching(self, rows: Integers, pattern: str = _ONLY_A_SUMMARY) -> Mask:
+        """For each of these rows, whether its label matches: by default, is a summary's word and no more."""
+        return as_mask(pc.match_substring_regex(self.texts.take(self.places[rows]), pattern))
+
+    def figures_among(self, rows: Mask | Integers) -> int:
+        """How many different cells the first of these rows hold, if all start with a figure; else 0."""
+        texts = self.texts.take(np.unique(self.places[rows][:_CELLS_TRIED]))
+        return len(texts) if as_mask(pc.match_substring_regex(texts, r"^\PL*\d|^\PL*$")).all() else 0
+
+
+def label_columns(batch: Batch, schema: Schema, values: Values) -> Iterator[LabelColumn]:
+    """The categories and the first column; and, where the file ends, every column of text."""
+    columns = schema.columns
+    for position, (name, kind) in enumerate(zip(batch.table.column_names, batch.table.schema.types, strict=True)):
+        if isinstance(columns.get(name), Category):
+            cells = labels(values, name)
+            yield LabelColumn(name, cells.texts, cells.places)
+        elif is_number(kind) or is_moment(kind):
+            continue
+        elif position == 0 or (batch.closes and _ends_in_a_label(batch.table[position])):
+            yield LabelColumn(name, *distinct(batch.table[position]))
+
+
+def _ends_in_a_label(cells: pa.ChunkedArray) -> bool:
+    last = as_text(cells[-4 * FOOT_ROWS :]).to_pylist()
+    return any(len(cell) <= _LONGEST_LABEL and cell[:2].isalpha() for cell in last)

@@ -1,0 +1,103 @@
+"""Looks through a batch for each kind of summary row."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from downslope.arrays import Floats, Integers, Mask
+from downslope.cleaning.columns import Values, numbers
+from downslope.cleaning.schema import Schema
+from downslope.cleaning.totals.arithmetic import EndRow, FileEnds, Statistic, group_summaries
+from downslope.cleaning.totals.foot import foot_summaries, measures
+from downslope.cleaning.totals.labels import FOOT_ROWS, SUGGESTS, LabelColumn, label_columns
+from downslope.sources.partition import Batch
+
+_MOST_BANDS = 12  # among so few figures, as in 25%, 50% and Total, a word may be one more band
+_WITNESSES = 12  # numeric columns in which the arithmetic is tried
+
+
+class _Suspects(NamedTuple):
+    """The rows whose label in one column suggests one statistic."""
+
+    column: LabelColumn
+    statistic: Statistic
+    places: Integers
+
+
+def summary_rows(batch: Batch, schema: Schema, values: Values, opens: bool, ends: FileEnds) -> Mask:
+    """The batch's rows that are proven summaries. `opens` says that the file starts here; `ends` is added to."""
+    target, whole = numbers(values, schema.target.name), opens and batch.closes
+    columns = list(label_columns(batch, schema, values))
+    suspects = [
+        _Suspects(column, statistic, np.flatnonzero(rows))
+        for column in columns
+        for statistic in SUGGESTS
+        if (rows := column.suggesting(statistic)).any()
+    ]
+    labelled, found = np.zeros((2, len(target)), bool)
+    for each in suspects:
+        labelled[each.places] = True
+    for each in suspects:
+        found[_words_among_figures(each, ~labelled)] = True
+        found[_group_summaries(each, ~labelled, schema, values, whole)] = True
+
+    between = ~np.isnan(target)
+    with_a_target = np.flatnonzero(between) if opens or batch.closes else np.empty(0, np.int64)
+    opening = with_a_target[:1] if opens else with_a_target[:0]
+    closing = with_a_target[len(opening) :][-FOOT_ROWS:] if batch.closes else with_a_target[:0]
+    between[opening] = between[closing] = False
+    own = FileEnds() if whole else ends
+    if not whole:
+        found[_proven_earlier(schema.totals, target, opening, closing)] = True
+    own.opening += _end_rows(opening, target, suspects, found)
+    own.closing += _end_rows(closing, target, suspects, found)
+    own.include(target[between & ~found])
+    if whole:
+        found[[row.place for row in own.proven()]] = True
+    at_the_foot = foot_summaries(closing, found, labelled, columns, schema, values, whole)
+    own.closing = [row for row in own.closing if row.place not in at_the_foot]
+    found[at_the_foot] = True
+    return found
+
+
+def _words_among_figures(suspects: _Suspects, is_data: Mask) -> Integers:
+    """A bare "Total" cannot be data in a column of many different figures."""
+    column, statistic, places = suspects
+    if statistic == "sum" and column.figures_among(is_data) > _MOST_BANDS:
+        return places[column.matching(places)]
+    return places[:0]
+
+
+def _group_summaries(suspects: _Suspects, is_data: Mask, schema: Schema, values: Values, whole: bool) -> Integers:
+    """The suspects that some numeric column bears out, and then the others with the same label."""
+    column, statistic, places = suspects
+    for name in [schema.target.name, *measures(schema)[:_WITNESSES]]:
+        if (matched := group_summaries(numbers(values, name), places, statistic, is_data, whole)) is None:
+            continue
+        if np.count_nonzero(matched) > 1:
+            matched |= np.isin(column.places[places], column.places[places[matched]])
+            if not whole:
+                matched[[0, -1]] = True
+        return places[matched]
+    return places[:0]
+
+
+def _end_rows(places: Integers, target: Floats, suspects: list[_Suspects], found: Mask) -> list[EndRow]:
+    """A label suggests nothing if another row has it too, and is not proven to be a summary."""
+
+    def suggested(place: int) -> Statistic | None:
+        for column, statistic, rows in suspects:
+            alike = rows[column.places[rows] == column.places[place]]
+            if np.count_nonzero(~found[alike]) == 1:
+                return statistic
+        return None
+
+    return [EndRow(place, float(target[place]), suggested(place)) for place in places[~found[places]].tolist()]
+
+
+def _proven_earlier(totals: tuple[float, ...], target: Floats, opening: Integers, closing: Integers) -> Integers:
+    """The end rows of a file of several batches that an earlier pass showed to summarise it."""
+    places = closing[np.isin(target[closing], totals)]
+    if len(opening) and target[opening[0]] in totals and np.nanmax(np.abs(target)) == abs(target[opening[0]]):
+        return np.append(opening, places)
+    return places
