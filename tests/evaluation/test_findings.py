@@ -261,3 +261,10 @@ def test_a_slip_outside_the_sample_is_named_by_its_file_and_line(small_blocks):
     frame[:10_000].to_csv("homes/a.csv", index=False)
     frame[10_000:].to_csv("homes/b.csv", index=False)
     assert "b.csv, line 17,002, far from all the others" in found("homes", form="plain")["slip"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_target_that_runs_down_to_zero_has_no_slip(seed):
+    random = np.random.default_rng(seed)
+    queue = random.uniform(0, 10, 1500).round(2)
+    assert found(pd.DataFrame({"queue": queue, "wait": random.exponential(10 + 5 * queue).round(2)}), "wait") == {}

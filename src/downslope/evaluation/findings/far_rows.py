@@ -22,6 +22,8 @@ _TAIL_SHARE, _FEWEST_IN_TAIL = 0.02, 3  # the rows that might all be slips
 _BEYOND_TAIL = 3  # times the largest error of the other rows; a long tail has no such break
 _SLIP_FACTOR = 7  # a digit too many or too few, less what the prediction may miss by
 _GIANT_FACTOR = 70  # two digits
+_TINY_BREAK = 30  # times, from one value to the next
+_NEAR_ZERO = 0.05  # of the median; a target that often comes so low, as a waiting time does, is never too small
 _DOMINANT_SHARE = 0.25  # of the squared error on unseen rows
 _BEYOND_LIMIT = 2.5  # times the distance to the row's own 95% limit
 _TELLING_SHARE = 0.1  # of the squared error
@@ -95,10 +97,15 @@ def _slips(context: FindingContext, far: Mask) -> Mask:
     )
 
 
+def _lowest(actual: Floats) -> Floats:
+    """The few lowest positive values that might all be slips, and the next one."""
+    return np.sort(actual[actual > 0])[: 1 + _tail(len(actual))]
+
+
 def _are_tiny(actual: Floats) -> Mask:
-    """Far below all but a few positive values. On the target's own scale such a row is no further off than zero."""
-    lowest = np.sort(actual[actual > 0])[: 1 + _tail(len(actual))]
-    return np.asarray(_SLIP_FACTOR * actual < lowest.max(initial=0))
+    """Below a wide break among the positive values. On the target's own scale such a row is no further off than 0."""
+    lowest = _lowest(actual)
+    return np.asarray(actual <= lowest[:-1][_TINY_BREAK * lowest[:-1] < lowest[1:]].max(initial=-np.inf))
 
 
 def _factors(context: FindingContext) -> Floats:
@@ -112,7 +119,7 @@ def _factors(context: FindingContext) -> Floats:
     too_large = actual / np.where(
         is_unforeseen, np.minimum(typical, np.maximum(expected, least)), np.maximum(expected, least)
     )
-    if context.schema.target.low < 0:
+    if context.schema.target.low < 0 or _lowest(actual)[-1] < _NEAR_ZERO * typical:
         return np.asarray(too_large)
     return np.asarray(np.maximum(too_large, np.minimum(expected, typical) / np.where(actual > 0, actual, np.inf)))
 
