@@ -30,6 +30,7 @@ class ServedFlow(Flow[P, T]):
     """A flow that, with no server configured, runs on ours. It stores no secret among its parameters."""
 
     def __call__(self, *arguments: Any, return_state: bool = False, **keywords: Any) -> Any:  # type: ignore[override]
+        """Runs the flow. An error that is raised to the caller names keywords, and no options."""
         if return_state:
             return self._run(*arguments, **keywords)
         with worded_for_python():

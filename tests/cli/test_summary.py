@@ -17,3 +17,9 @@ def test_every_guess_and_that_the_model_stays_are_shown_however_many_findings_th
     for said in ("stays", "2 more findings", "plain", "about 781 new rows", "Priced 25"):
         assert said in text
     assert text.count("Guess") == 6 and "\x1b" not in text
+
+
+def test_refinement_is_not_counted_as_descent():
+    result = made_up()
+    refined = result.replace(training=result.training.replace(refinements=11))
+    assert "in 19 iterations and 11 steps of refinement." in summary(refined)

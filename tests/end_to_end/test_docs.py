@@ -76,7 +76,7 @@ def test_every_setting_and_finding_is_described():
         for name in Settings.model_fields
         if name != "source" and f"| `{option(name)}` |" not in read("settings.md")
     ]
-    assert not [code for code in CODES if f"`{code}`" not in read("model.md")]
+    assert not [code for code in CODES if f"`{code}`" not in read("findings.md")]
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -60,6 +60,17 @@ def test_first_runs_at_once_record_every_task_and_leave_the_users_database_alone
     assert (home / "prefect.db").read_bytes() == before
 
 
+def test_a_source_that_is_unlike_its_sample_goes_back_to_clean(family):
+    frame = cars(120_000)
+    frame["km"] = frame.km.astype(str).mask(frame.index >= 119_000, "-999999")
+    write(frame)
+    result = json.loads(family.call(*RUN)[0])
+    assert result["theta"]["km"] == pytest.approx(ols(cars(120_000)[:119_000]).params["km"], rel=1e-3)
+    names = [name for name, _ in tasks_of(family)]
+    assert result["files"]["passes"] > 1
+    assert names == ["load", *["clean", "select", "scan"] * result["files"]["passes"], *TASKS[4:]]
+
+
 def test_failures_are_one_line_and_a_failed_task_with_no_traceback_or_secret(family, run):
     Path("downslope.toml").write_text(
         '[jobs.gated]\nsource = "cars.csv"\ntarget = "price"\nmin_rows = 99\n'

@@ -25,9 +25,12 @@ def _lines(result: RunResult) -> Iterator[str]:
     rows, training, new = result.rows, result.training, result.new_rows
     yield result.verdict
     arrival = "reached the minimum in" if training.converged else "stopped short after"
+    steps = count(training.iterations - training.refinements, "iteration")
+    if training.refinements:
+        steps += f" and {count(training.refinements, 'step')} of refinement"
     yield (
         f"{rows.used:,} of {count(rows.read, 'row')} used; {count(len(result.theta), 'term')}; "
-        f"descent {arrival} {count(training.iterations, 'iteration')}."
+        f"descent {arrival} {steps}."
     )
     if new and new.mae is not None:
         about = "about " if new.estimated else ""

@@ -68,6 +68,7 @@ class Training(StoredRecord):
     optimizer: str
     learning_rate: Figure
     iterations: int
+    refinements: int = 0  # the last so many of those, which went over the rows to refine θ
     converged: bool
     initial_cost: Figure
     final_cost: Figure

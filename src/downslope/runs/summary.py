@@ -50,6 +50,7 @@ def fit_summary(settings: Settings, scanned: Scanned, training: Training, evalua
             optimizer=training.optimizer,
             learning_rate=training.rate,
             iterations=training.history.iterations,
+            refinements=training.history.refinements,
             converged=bool(training.converged),
             initial_cost=training.history.costs[0],
             final_cost=training.history.costs[-1],
