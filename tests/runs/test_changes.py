@@ -43,3 +43,12 @@ def test_summaries_are_small_and_pass_over_gaps():
     assert len(summarise_levels({str(level): level for level in range(1, 5000)}, 10**7).shares) == 50
     summary = summarise_numbers(np.array([*range(101), np.nan]), 50, 0.01)
     assert (summary.span, summary.deviation) == pytest.approx((80, np.std(range(101))))
+
+
+@pytest.mark.parametrize(
+    ("earlier", "comparable"),
+    [({"form": "auto"}, True), ({"form": "plain"}, False), ({"form": "auto", "version": "0.1.0"}, False)],
+)
+def test_theta_is_compared_only_within_one_kind_of_model(earlier, comparable):
+    changes = compare(made_up(**earlier), made_up(form="auto", theta={"area": 20.0}))
+    assert changes.same_scale == bool(changes.moved) == comparable

@@ -73,6 +73,8 @@ def _effects(first: RunResult, second: RunResult) -> Rows:
 
 def _theta(first: RunResult, second: RunResult, changes: Changes) -> Rows:
     """Every term of a small model. Of a large one, those that moved most and those that matter most."""
+    if not changes.same_scale:
+        return []
     before, after = _with_intercept(first), _with_intercept(second)
     moved = [move.term for move in changes.moved]
     terms = list(before | after)
@@ -92,7 +94,7 @@ def _cell(figures: dict[str, float], name: str) -> str:
 def _remarks(changes: Changes) -> list[str]:
     remarks = ["The data is the same." if changes.same_data else "The data, or the way it is read, differs."]
     if not changes.same_scale:
-        remarks.append("The target or its scale differs, so θ cannot be compared.")
+        remarks.append("The target, its scale or the kind of model differs, so θ cannot be compared.")
     elif changes.moved:
         remarks.append(f"{count(len(changes.moved), 'coefficient')} moved by more than chance explains.")
     else:

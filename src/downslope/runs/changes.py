@@ -81,7 +81,7 @@ def sampling_error(rows: int, other_rows: int) -> float:
 
 def compare(earlier: RunResult, now: RunResult) -> Changes:
     """What changed from one run to another."""
-    same_scale = same_name(earlier.target, now.target) and earlier.target_transform == now.target_transform
+    same_scale = same_name(earlier.target, now.target) and _meaning_of_theta(earlier) == _meaning_of_theta(now)
     return Changes(
         earlier=earlier,
         same_data=earlier.data_hash == now.data_hash,
@@ -92,6 +92,11 @@ def compare(earlier: RunResult, now: RunResult) -> Changes:
         added=[term for term in now.theta if term not in earlier.theta],
         removed=[term for term in earlier.theta if term not in now.theta],
     )
+
+
+def _meaning_of_theta(result: RunResult) -> tuple[str | None, bool]:
+    """The target's scale, and whether it is a sum of effects. Elsewhere, 0.1 included, a level has a reference."""
+    return result.target_transform, result.form == "auto" and not result.version.startswith("0.1.")
 
 
 def _moves(earlier: FitSummary, now: FitSummary) -> Iterator[Move]:

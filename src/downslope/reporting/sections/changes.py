@@ -67,7 +67,7 @@ def _before_and_now(changes: Changes, now: RunResult) -> Table:
 
 def _remarks(changes: Changes, now: RunResult) -> Iterator[str]:
     if not changes.same_scale:
-        yield "The target or its scale has changed, so θ cannot be compared."
+        yield "The target, its scale or the kind of model has changed, so θ cannot be compared."
     elif moved := len(changes.moved):
         yield f"{count(moved, 'coefficient')} moved beyond {'its' if moved == 1 else 'their'} uncertainty."
     else:
