@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import Integers, Mask, as_mask, as_text, distinct, is_moment, is_number
+from downslope.arrays import Integers, Mask, as_mask, as_text, distinct, flat, is_moment, is_number, text_bytes
 from downslope.cleaning.columns import Category, Values, labels
 from downslope.cleaning.schema import Schema
 from downslope.cleaning.totals.arithmetic import Statistic
@@ -63,8 +63,15 @@ def label_columns(batch: Batch, schema: Schema, values: Values) -> Iterator[Labe
             yield LabelColumn(name, cells.texts, cells.places)
         elif is_number(kind) or is_moment(kind):
             continue
-        elif position == 0 or (batch.closes and _ends_in_a_label(batch.table[position])):
+        elif (position == 0 and _has_letters(batch.table[0])) or (
+            batch.closes and _ends_in_a_label(batch.table[position])
+        ):
             yield LabelColumn(name, *distinct(batch.table[position]))
+
+
+def _has_letters(cells: pa.ChunkedArray) -> bool:
+    """A quick test that spares a column of row numbers or dates the search."""
+    return bool(cells.type != pa.string() or text_bytes(flat(cells))[0].max(initial=0) >= ord("A"))
 
 
 def _ends_in_a_label(cells: pa.ChunkedArray) -> bool:

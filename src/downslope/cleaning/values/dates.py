@@ -13,6 +13,7 @@ from downslope.cleaning.values.forms import Form
 from downslope.cleaning.values.missing import are_missing
 
 YEAR_SECONDS = 365.2425 * 86400
+_TRIED_AS_ISO = 16
 _SERIAL_OF_1970 = 25569
 _SERIAL = r"^[1-6]\d{4}(?:\.\d+)?$"  # from 1927 to 2091
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -103,10 +104,7 @@ def read_dates(cells: pa.Array, style: DateStyle, profile: Profile) -> Floats:
     texts, places = distinct(cells)
     counts = np.bincount(places, minlength=len(texts))
     evidence = _Evidence(profile, texts, counts)
-    try:
-        iso = pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.timestamp("us"))
-        microseconds = as_floats(iso.cast(pa.int64()))
-    except pa.ArrowInvalid:
+    if (microseconds := _iso_microseconds(texts)) is None:
         microseconds = _written_microseconds(style, evidence)
     read = ~np.isnan(microseconds)
     evidence.note(Form.DATE, read)
@@ -127,6 +125,16 @@ def _typed_microseconds(cells: pa.Array, style: DateStyle, profile: Profile) -> 
     offsets = (as_floats(pc.local_timestamp(moments).cast(pa.int64())) - microseconds) / 60e6
     profile.utc_offsets.update(np.unique(offsets[~np.isnan(offsets)].round()).astype(int).tolist())
     return microseconds + 60e6 * style.utc_offset
+
+
+def _iso_microseconds(texts: pa.Array) -> Floats | None:
+    """None unless Arrow can parse them all. It is slow to fail, so it tries a few first."""
+    texts = pc.if_else(pc.equal(texts, ""), None, texts)
+    try:
+        texts[:_TRIED_AS_ISO].cast(pa.timestamp("us"))
+        return as_floats(texts.cast(pa.timestamp("us")).cast(pa.int64()))
+    except pa.ArrowInvalid:
+        return None
 
 
 def _written_microseconds(style: DateStyle, evidence: _Evidence) -> Floats:

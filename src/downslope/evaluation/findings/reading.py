@@ -24,7 +24,7 @@ from downslope.sources.source import Source
 from downslope.wording import clipped, count, listed, percent, short, verb
 
 _FEW_ROWS = 3  # so few dropped rows or unreadable cells are ordinary in any table
-_LOST_SHARE, _UNREADABLE_SHARE, _REPEATED_SHARE = 0.1, 0.05, 0.005
+_LOST_SHARE, _UNREADABLE_SHARE, _REPEATED_SHARE = 0.1, 0.05, 0.02
 _SMALL_TABLE = 1_000  # rows; in one, even a single ragged row may be a sign of a wrong separator
 _TIMES_CHANCE = 4
 
@@ -101,7 +101,7 @@ def _dropped_rows(schema: Schema, counts: RowCounts, context: Context) -> Iterat
             "dropped-rows",
             f"{count(other, 'row')} {verb(other, 'give')} {target.name} in {listed(units, 3) or 'another unit'}, which "
             f"cannot be converted to {target.unit or 'the unit of the rest'}. θ does not speak "
-            "for them. dropped_rows.csv lists them, to convert in the source.",
+            "for them. A run's dropped_rows.csv lists them, to convert in the source.",
         )
     lost = counts.lost - sum(reasons[reason] for reason in (CODED_TARGET, OTHER_UNIT, TOTALS, REPEATED_HEADER))
     ragged = reasons[RAGGED]
@@ -110,7 +110,7 @@ def _dropped_rows(schema: Schema, counts: RowCounts, context: Context) -> Iterat
         yield Finding(
             "dropped-rows",
             f"{count(lost, 'row')} of {counts.used + counts.unused:,} could not be used{why}. If they differ from the "
-            "rest, θ does not speak for them. dropped_rows.csv lists them, to mend in the source.",
+            "rest, θ does not speak for them. A run's dropped_rows.csv lists them, to mend in the source.",
         )
 
 
@@ -151,9 +151,9 @@ def _duplicates(schema: Schema, counts: RowCounts, values: Values) -> Iterator[F
     shuffled = values | {schema.target.name: np.random.default_rng(0).permutation(target)}
     by_chance = 1 - len(np.unique(row_hashes(schema, shuffled))) / len(target)
     identifiers = [name for name, reason in schema.ignored.items() if reason == IDENTIFIER]
-    bar = counts.used * max(_TIMES_CHANCE * by_chance, _REPEATED_SHARE)
+    bar = max(counts.used * max(_TIMES_CHANCE * by_chance, _REPEATED_SHARE), _FEW_ROWS - 1)
     remedy: Message
-    if identifiers and twins - copies > max(bar, _FEW_ROWS - 1):
+    if identifiers and twins - copies > bar:
         found, but = twins, f" in all but {listed(identifiers)}"
         remedy = ("If they were entered twice, remove them in the source.",)
     elif copies > bar:
