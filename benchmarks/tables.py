@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
 CHUNK_CELLS = 10_000_000
 LEVELS = {"fuel": 4, "region": 13, "make": 40, "model": 150}
+CURVED_NOISE = 0.08  # the standard deviation of what no model can know, on the log scale
 Maker = Callable[[np.random.Generator, int], pa.Table]
 
 
@@ -23,13 +23,15 @@ def _numbers(random: np.random.Generator, rows: int, count: int) -> tuple[dict[s
     return columns, 10 * slopes @ scaled + 20 * random.standard_normal(rows)
 
 
-def numeric(random: np.random.Generator, rows: int, count: int = 20) -> pa.Table:
+def numeric(random: np.random.Generator, rows: int, count: int = 23) -> pa.Table:
+    """Numbers, and a target that is a straight line in them."""
     columns, target = _numbers(random, rows, count)
     return pa.table(columns | {"y": np.round(target, 3)})
 
 
 def wide(random: np.random.Generator, rows: int) -> pa.Table:
-    return numeric(random, rows, 1000)
+    """The same, with 900 numbers."""
+    return numeric(random, rows, 900)
 
 
 def mixed(random: np.random.Generator, rows: int) -> pa.Table:
@@ -42,12 +44,29 @@ def mixed(random: np.random.Generator, rows: int) -> pa.Table:
     for name, count in LEVELS.items():
         codes = (count * random.random(rows) ** 1.5).astype(int)
         target += np.random.default_rng(count).normal(0, 8, count)[codes]
-        columns[name] = pa.array([f"{name} {code}" for code in range(count)]).take(codes)
+        columns[name] = _labels(name, count, codes)
     return pa.table(columns | {"y": np.round(target, 3)})
 
 
-def tidy(random: np.random.Generator, rows: int) -> pa.Table:
-    """Used cars: the clean twin of `dirty`."""
+def curved(random: np.random.Generator, rows: int) -> pa.Table:
+    """House prices: a curve in each of four numbers, a map with twelve dear spots, 400 builders and 6 kinds."""
+    fixed = np.random.default_rng(400)
+    area, age = np.round(random.lognormal(4.6, 0.4, rows), 1), random.integers(0, 100, rows)
+    storey, station = random.integers(0, 25, rows), np.round(random.exponential(2, rows), 2)
+    north, east = np.round(random.uniform(47, 48, rows), 5), np.round(random.uniform(8, 9, rows), 5)
+    builder, kind = (400 * random.random(rows) ** 1.5).astype(int), random.integers(0, 6, rows)
+    curves = 0.8 * np.log(area) + 0.3 * ((age - 55) / 55) ** 2 + 0.04 * np.sqrt(storey) + 0.25 * np.exp(-station)
+    spots = zip(fixed.uniform(47, 48, 12), fixed.uniform(8, 9, 12), fixed.uniform(0.05, 0.2, 12), strict=True)
+    place = sum(0.4 * np.exp(-((north - y) ** 2 + (east - x) ** 2) / (2 * width**2)) for y, x, width in spots)
+    levels = fixed.normal(0, 0.15, 400)[builder] + fixed.normal(0, 0.1, 6)[kind]
+    price = np.exp(9 + curves + place + levels + random.normal(0, CURVED_NOISE, rows))
+    numbers = {"area": area, "age": age, "storey": storey, "station": station, "latitude": north, "longitude": east}
+    texts = {"builder": _labels("builder", 400, builder), "kind": _labels("kind", 6, kind)}
+    return pa.table(numbers | texts | {"y": np.round(price)})
+
+
+def cars(random: np.random.Generator, rows: int) -> pa.Table:
+    """A small table of used cars, for the commands that should be quick."""
     km, age, power = random.integers(1_000, 250_000, rows), random.integers(1, 15, rows), random.integers(60, 300, rows)
     fuel = random.integers(0, 3, rows)
     price = 60_000 - 0.08 * km - 900 * age + 70 * power + 1_500 * fuel + random.normal(0, 2_000, rows)
@@ -55,23 +74,11 @@ def tidy(random: np.random.Generator, rows: int) -> pa.Table:
     return pa.table({"km": km, "age": age, "power": power, "fuel": names, "y": price.round().astype(int)})
 
 
-def dirty(random: np.random.Generator, rows: int) -> pa.Table:
-    table = tidy(random, rows)
-
-    def grouped(name: str, before: str, after: str) -> pa.Array:
-        text = pc.replace_substring_regex(table[name].cast(pa.string()), r"^(\d+)(\d{3})$", r"\1,\2")
-        return pc.binary_join_element_wise(before, text, after, "")
-
-    shouted = pc.if_else(np.arange(rows) % 7 == 0, pc.utf8_upper(table["fuel"]), table["fuel"])
-    columns = {
-        "km": grouped("km", "", " kms"),
-        "age": grouped("age", "", " yrs"),
-        "power": grouped("power", "", " bhp"),
-    }
-    return pa.table(columns | {"fuel": shouted, "y": grouped("y", "$", ".00")})
+def _labels(name: str, count: int, codes: np.ndarray) -> pa.Array:
+    return pa.array([f"{name} {code}" for code in range(count)]).take(codes)
 
 
-MAKERS: dict[str, Maker] = {maker.__name__: maker for maker in (numeric, wide, mixed, tidy, dirty)}
+MAKERS: dict[str, Maker] = {maker.__name__: maker for maker in (numeric, wide, mixed, curved, cars)}
 
 
 def table_file(folder: Path, kind: str, rows: int, ending: str, seed: int = 0) -> Path:

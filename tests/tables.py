@@ -27,6 +27,19 @@ def with_fuel(frame, seed=1):
     return frame.assign(fuel=fuel, price=frame.price + 12_000 * (fuel == "Diesel") + 30_000 * (fuel == "Hybrid"))
 
 
+HOMES_NOISE = 10
+
+
+def homes(rows, seed=0, noise=HOMES_NOISE):
+    """Prices that no straight line fits: a curve, 30 towns, and a slope that depends on the kind."""
+    random = np.random.default_rng(seed)
+    area, age = random.uniform(30, 200, rows).round(1), random.uniform(0, 80, rows).round(1)
+    town, is_flat = random.integers(0, 30, rows), random.random(rows) < 0.4
+    price = 300 + area * (2 - is_flat) + 60 * np.cos(age / 15) + 40 * np.sin(town) + random.normal(0, noise, rows)
+    texts = {"town": [f"Town {code}" for code in town], "kind": np.where(is_flat, "flat", "house")}
+    return pd.DataFrame({"area": area, "age": age, **texts, "price": price.round(2)})
+
+
 def ols(frame, target="price"):
     return sm.OLS(frame[target], sm.add_constant(frame.drop(columns=target).astype(float))).fit()
 

@@ -1,0 +1,1 @@
+"""The parts of the benchmark. Each prints one or two Markdown tables."""
