@@ -101,7 +101,7 @@ def test_a_late_zero_keeps_the_logarithm_and_a_late_loss_rules_it_out():
     frame.loc[11_700, "price"] = 0
     model = downslope.fit(write(frame), "price")
     assert model.target_transform == "log"
-    assert np.median(np.abs(np.log(model.predict(frame)) - x)) < 0.02
+    assert np.median(np.abs(np.log(model.predict(frame).prediction) - x)) < 0.02
     frame.loc[11_700, "price"] = -5
     assert downslope.fit(write(frame), "price").target_transform is None
 
@@ -130,7 +130,7 @@ def test_a_sum_of_effects_is_the_same_on_one_thread_as_on_several(monkeypatch):
     monkeypatch.setattr("downslope.scanning.workers.cores", lambda: 1)
     assert downslope.fit(name, "price").theta == pytest.approx(several.theta, rel=1e-9)
     unseen = homes(2_000, seed=1, noise=0)
-    assert np.abs(several.predict(unseen) - unseen.price).mean() < HOMES_NOISE / 4
+    assert np.abs(several.predict(unseen).prediction - unseen.price).mean() < HOMES_NOISE / 4
 
 
 @pytest.mark.parametrize("frame", [with_fuel(CARS), homes(12_000)], ids=["straight", "curved"])
@@ -144,4 +144,6 @@ def test_a_level_that_comes_late_gets_its_own_term_in_a_sum_of_effects():
     frame.loc[11_800:, "price"] += 200
     frame.to_csv("homes.csv.gz", index=False)
     late = frame[11_800:]
-    assert (downslope.fit("homes.csv.gz", "price").predict(late) - late.price).mean() == pytest.approx(0, abs=10)
+    assert (downslope.fit("homes.csv.gz", "price").predict(late).prediction - late.price).mean() == pytest.approx(
+        0, abs=10
+    )
