@@ -12,6 +12,8 @@ Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
 
+_NORMAL_QUARTILE = 0.6745
+
 
 def flat(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     if not isinstance(cells, pa.ChunkedArray):
@@ -84,3 +86,8 @@ def stack(tables: list[pa.Table]) -> pa.Table:
             parts = [as_unambiguous_text(part) for part in parts]
         columns[name] = pa.concat_arrays([flat(part) for part in parts])
     return pa.table(columns)
+
+
+def robust_deviation(residuals: Floats) -> float:
+    """The standard deviation that the residuals' median size implies."""
+    return float(np.median(np.abs(residuals))) / _NORMAL_QUARTILE

@@ -95,7 +95,7 @@ def test_set_is_read_out_on_a_terminal(terminal):
     model.save("model.json")
     lines = terminal("predict", ".", "--set", f"{SIZE}=80", "--set", f"{MAKE}=Łada").out.splitlines()
     blank = dict.fromkeys(["age", "shop", "zip", "garden", "title"], "")
-    right = model.explain({SIZE: 80, MAKE: "Łada"} | blank).iloc[0]
+    right = model.without_inputs(blank).explain({SIZE: 80, MAKE: "Łada"} | blank).iloc[0]
     price, lower, upper = (f"{round(right[name], -2):,.0f}" for name in ("prediction", "lower", "upper"))
     assert lines[:2] == [f"price: {price}", f"95% range: {lower} to {upper}"]
     assert lines[4].strip().startswith(right.filter(like="effect:").abs().idxmax().removeprefix("effect:"))

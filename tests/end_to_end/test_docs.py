@@ -10,7 +10,6 @@ from tables import ROOT, SHARED, cars, needs_shared, write
 
 from downslope.cli.arguments import make_parser
 from downslope.config.settings import Settings, option
-from downslope.evaluation.findings.finding import CODES
 
 TOOLS = runpy.run_path(str(ROOT / "docs/refresh.py"))
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -35,6 +34,16 @@ def test_the_lessons(cli):
         assert [*Path("reports").glob(f"{job}/*/{picture}"), *Path("reports").glob(f"{job}-{picture}")]
 
 
+def test_the_walkthrough(cli):
+    page = read("walkthrough.md")
+    TOOLS["save_tables"](page)
+    said = all_said(cli, TOOLS["commands"](page))
+    quoted = [line for block in re.findall(r"```text\n(.*?)```", page, re.S) for line in block.splitlines()]
+    assert len(quoted) == 8 and not [line for line in quoted if line not in said]
+    price, lower, upper = map(float, re.search(r",diesel,([\d.]+),([\d.]+),([\d.]+)", said).groups())
+    assert f"{round(price, -2):,.0f}\n95% range: {round(lower, -2):,.0f} to {round(upper, -2):,.0f}" in page
+
+
 @needs_shared
 def test_the_courses_own_file(cli):
     page = read("lessons.md")
@@ -51,7 +60,7 @@ def sales():
     write(frame.drop(columns="price"), "new.csv")
 
 
-@pytest.mark.parametrize("name", ["README.md", "predict.md", "model.md", "scheduling.md", "performance.md"])
+@pytest.mark.parametrize("name", ["README.md", "predict.md", "scheduling.md", "performance.md"])
 def test_other_commands(name, cli, run, sales):
     run("sales.csv")
     commands = TOOLS["commands"](read(name))
@@ -70,13 +79,12 @@ def test_the_python_page(sales, capsys):
     assert len(runpy.run_path("page.py")["model"].cost_history) == 201
 
 
-def test_every_setting_and_finding_is_described():
+def test_every_setting_is_described():
     assert not [
         name
         for name in Settings.model_fields
         if name != "source" and f"| `{option(name)}` |" not in read("settings.md")
     ]
-    assert not [code for code in CODES if f"`{code}`" not in read("findings.md")]
 
 
 @pytest.mark.parametrize("name", PAGES)

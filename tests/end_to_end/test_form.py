@@ -194,3 +194,22 @@ def test_splitting_by_date_trains_only_on_the_past():
         theta, test = ols(numeric[:start]).params, numeric[start : start + 40]
         errors += list(theta["const"] + test[["km", "age", "sold"]] @ theta[1:] - test.price)
     assert plain(frame, split_by="sold").validation["mae"] == pytest.approx(np.abs(errors).mean())
+
+
+@pytest.mark.parametrize("zeros", [0.3, 0.97])
+def test_a_target_that_is_mostly_zero_keeps_its_mean(zeros):
+    random = np.random.default_rng(0)
+    frame = table(lambda t, e: (t.a - 3) ** 2 * np.exp(e) * (random.random(len(t)) > zeros), 5000)
+    assert downslope.fit(frame, "price").predict(frame).prediction.mean() == pytest.approx(frame.price.mean(), rel=0.12)
+
+
+def test_a_table_of_noise_is_fitted_and_said_to_be_so():
+    for seed in range(8):
+        frame = table(lambda t, e: e, 40, seed)
+        assert downslope.fit(frame, "price").validation["r2"] < 0.25
+
+
+def test_errors_that_fan_out_get_the_log_scale():
+    random = np.random.default_rng(1)
+    size = random.lognormal(3, 1.2, 2000)
+    assert downslope.fit({"size": size, "price": 50 * size * random.lognormal(0, 0.6, 2000)}, "price").smearing

@@ -1,5 +1,7 @@
 """Each row's own interval and smearing: by segment, for unknown inputs and levels, and for later dates."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -111,3 +113,24 @@ def test_the_forward_error_of_a_plain_model_is_that_of_least_squares_on_the_past
         line = np.polyfit(np.arange(origin + 1), frame.y[: origin + 1], 1)
         misses += list(np.polyval(line, np.arange(origin + 1, origin + 31)) - frame.y[origin + 1 : origin + 31])
     assert downslope.fit(frame, "y", form="plain").validation["forward_mae"] == pytest.approx(np.abs(misses).mean())
+
+
+def test_a_row_of_which_nothing_is_known_gets_the_targets_own_mean_and_range():
+    random = np.random.default_rng(0)
+    size = random.normal(size=4000)
+    frame = pd.DataFrame({name: size + random.normal(0, 0.3, 4000) for name in ("a", "b", "c")})
+    frame["y"] = np.exp(5 + 1.5 * frame.a - frame.b + 0.3 * frame.c + random.normal(0, 0.1, 4000))
+    model, nothing = downslope.fit(frame, "y"), frame.assign(a=np.nan, b=np.nan, c=np.nan)
+    assert model.predict(nothing).prediction.mean() == pytest.approx(frame.y.mean(), rel=0.05)
+    assert 0.93 < covered(model, nothing) < 0.97
+
+
+def test_a_column_left_out_of_set_is_unknown_whatever_its_blanks_meant(run, cli):
+    frame = cars(2000, 0)
+    frame.loc[frame.index % 5 == 0, ["power", "y"]] = np.nan, 100.0
+    frame.to_csv("cars.csv", index=False)
+    run("cars.csv", target="y")
+    known = ["predict", "reports/cars", "--set", "make=make3x", "--set", "age=5"]
+    left_out, blank = (pd.read_csv(io.StringIO(cli(*known, *more).out)) for more in ([], ["--set", "power="]))
+    usual = frame.query("make == 'make3x' and power > 0").y.mean()
+    assert left_out.prediction[0] == pytest.approx(usual, abs=25) and blank.prediction[0] == pytest.approx(100, abs=40)

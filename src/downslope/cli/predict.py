@@ -33,6 +33,9 @@ def main(options: dict[str, Any]) -> int:
     if output:
         check_output(output, [model_file(model_path)])
     cells = _cells(model, assignments) if assignments else {}
+    if cells:
+        left_out = _left_out(model, cells)
+        model, cells = model.without_inputs(left_out), cells | dict.fromkeys(left_out, "")
     aloud = bool(cells) and not output and sys.stdout.isatty()
     data = pa.table({name: [cell] for name, cell in cells.items()}) if cells else address
     with open_predictor(model, data, settings, explain or aloud, level) as predictor:
@@ -66,7 +69,7 @@ def _tell_scores(predictor: Predictor) -> None:
 
 
 def _cells(model: Model, assignments: list[str]) -> dict[str, str]:
-    """One row. A column that is not set is a gap, except that the trend's date is then the latest."""
+    """The cells that were set, by the model's spelling of their columns."""
     schema = model.table_schema
     names = [*schema.ignored, *(column.source for column in schema.columns.values())]
     known = {name_key(name): name for name in names}
@@ -79,8 +82,13 @@ def _cells(model: Model, assignments: list[str]) -> dict[str, str]:
                 f"It uses {listed(model.input_names, _LISTED_COLUMNS) or 'no column'}."
             )
         cells[known[name_key(name)]] = cell
+    return cells
+
+
+def _left_out(model: Model, cells: dict[str, str]) -> list[str]:
+    """The inputs that are unknown. The trend's date is not one of them: it is then the latest."""
     date = model.inputs[model.form.trend.column].source if model.form.trend else None
-    return cells | {name: "" for name in model.input_names if name not in cells and name != date}
+    return [name for name in model.input_names if name not in cells and name != date]
 
 
 def _split(assignment: str, known: dict[str, str]) -> tuple[str, str]:

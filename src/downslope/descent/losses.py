@@ -49,8 +49,3 @@ class Loss:
             return ((self.delta / value) ** 2 + 1e-9) / value
         size = np.maximum(np.abs(errors), self.delta)
         return np.where(size > self.delta, 1e-3 * self.delta / size, 1.0)
-
-
-def robust_spread(deviations: Floats) -> float:
-    """The standard deviation that their median size implies."""
-    return float(np.median(np.abs(deviations))) / 0.6745

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from downslope.arrays import Floats
-from downslope.descent.losses import Loss, robust_spread
+from downslope.arrays import Floats, robust_deviation
+from downslope.descent.losses import Loss
 from downslope.descent.objectives import RowCost
 from downslope.descent.problem import Problem
 from downslope.descent.row_store import RowStore, ScaledRows
@@ -36,11 +36,11 @@ def robust_pilot(problem: Problem, scaling: Scaling, start: Floats) -> RobustPil
     design = data.sample_design(data.thinned_sample(max(SAMPLE_CELLS // problem.size, 4 * problem.size)))
     rows = ScaledRows.of(design, problem, scaling)
     middle = float(np.median(rows.target)) if problem.intercept else 0.0
-    spread = robust_spread(rows.target - middle) or float(problem.unit[-1])
+    spread = robust_deviation(rows.target - middle) or float(problem.unit[-1])
     point = robust_minimum(RowStore([rows]), Loss("absolute"), start, spread)
     # That line passes through as many rows as it has coefficients, and those say nothing of the noise.
     errors = np.sort(np.abs(rows.matrix @ point - rows.target))[min(problem.size, design.rows - 1) :]
-    return RobustPilot(point, middle, spread, max(robust_spread(errors), _LEAST_NOISE * spread))
+    return RobustPilot(point, middle, spread, max(robust_deviation(errors), _LEAST_NOISE * spread))
 
 
 def robust_minimum(rows: RowStore, loss: Loss, start: Floats, spread: float) -> Floats:

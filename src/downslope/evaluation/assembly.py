@@ -25,6 +25,7 @@ class ColumnParts:
 
     parts: dict[str, Floats]  # all that depends on each column, pairs in full; the strongest column first
     centres: dict[str, float]  # each column's mean share, with pairs halved
+    covariances: dict[str, float]  # of that share with the fitted value
 
 
 def mean_sum(spec: ModelSpec, coefficients: Coefficients) -> Sum:
@@ -37,14 +38,17 @@ def mean_sum(spec: ModelSpec, coefficients: Coefficients) -> Sum:
 def column_parts(design: Design, theta: Floats) -> ColumnParts:
     """Shares the fitted values out among the columns."""
     parts: dict[str, Floats] = {}
-    centres: dict[str, float] = defaultdict(float)
+    centres, covariances = defaultdict[str, float](float), defaultdict[str, float](float)
+    fitted = design.times(theta)
+    fitted -= fitted.mean()
     for effect, basis, span in zip(design.effects, design.bases, design.spans, strict=True):
         added = basis.times(theta[span])
         for name in effect.columns:
             centres[name] += float(added.mean()) / len(effect.columns)
+            covariances[name] += float(added @ fitted) / design.rows / len(effect.columns)
         for name in dict.fromkeys(effect.columns):
             parts[name] = parts[name] + added if name in parts else added
-    return ColumnParts(dict(sorted(parts.items(), key=lambda item: -item[1].var())), dict(centres))
+    return ColumnParts(dict(sorted(parts.items(), key=lambda item: -item[1].var())), dict(centres), dict(covariances))
 
 
 def learn_spread(

@@ -116,7 +116,7 @@ def _form_and_validation(
     form = Form(
         mean=_carried(mean, forward) if forward and settings.searches else mean,
         link=link,
-        fallbacks=Guesser(spec, schema.columns, sample.values, shares.parts, misses, settings.searches).fallbacks(),
+        fallbacks=Guesser(spec, schema.columns, sample.values, shares, misses, settings.searches).fallbacks(),
         spread=spread and widened_for_unseen_numbers(spread, mean),
         trend=forward.trend if forward else None,
         centres=shares.centres,

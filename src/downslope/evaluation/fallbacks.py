@@ -1,6 +1,5 @@
 """What stands in for an unknown input: the mean of its effects given other columns, and the variance that is left."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from downslope.arrays import Floats, Integers, Mask
 from downslope.cleaning.columns import Category, Number, Values, take
-from downslope.effects import Effect, Levels, Words
+from downslope.effects import Effect, Gap, Levels, Words
 from downslope.effects.base import Columns
 from downslope.effects.spec import ModelSpec
+from downslope.evaluation.assembly import ColumnParts
 from downslope.evaluation.small_sum import Coarse, boost, coarse_effects
 from downslope.model.evaluate import Evaluator, blanks
 from downslope.model.form import Fallback, Form, Sum
@@ -34,19 +34,24 @@ class Guesser:
     spec: ModelSpec
     columns: Columns
     values: Values
-    parts: Mapping[str, Floats]  # what each column's effects add to each row; the strongest column first
+    shares: ColumnParts
     residuals: Floats
     searched: bool
 
     def fallbacks(self) -> tuple[Fallback, ...]:
-        """One for each column, but for a number whose own terms deal best with its gaps."""
-        found = (self._fallback(self.columns[name], place) for place, name in enumerate(self.parts))
-        return tuple(fallback for fallback in found if fallback)
+        """One for each column. A plain model that was asked for has none for a number with a term for its gaps."""
+        columns = [self.columns[name] for name in self.shares.parts]
+        found = [self._fallback(column, place) for place, column in enumerate(columns)]
+        return tuple(
+            each
+            for each in found
+            if self.searched or not (each.knows_blank and isinstance(self.columns[each.column], Number))
+        )
 
     @cached_property
     def _blanks(self) -> dict[str, Mask]:
         """For the columns that have any."""
-        return {name: blank for name in self.parts if (blank := blanks(self.values, name)).any()}
+        return {name: blank for name in self.shares.parts if (blank := blanks(self.values, name)).any()}
 
     @cached_property
     def _some_rows(self) -> Integers:
@@ -56,27 +61,25 @@ class Guesser:
     def _offered(self) -> list[Coarse]:
         if not self.searched or len(self.residuals) < _FEWEST_ROWS:
             return []
-        given = {name: self.values[name] for name in list(self.parts)[:_GIVEN_COLUMNS]}
+        given = {name: self.values[name] for name in list(self.shares.parts)[:_GIVEN_COLUMNS]}
         return coarse_effects([self.columns[name] for name in given], take(given, self._some_rows), _GUESS_LEVELS)
 
-    def _fallback(self, column: Number | Category, place: int) -> Fallback | None:
-        name = column.name
+    def _fallback(self, column: Number | Category, place: int) -> Fallback:
+        name, learnt = column.name, self._blanks_were_learnt(column)
         guess, variance = self._guess(column, from_others=place < _GUESSED_COLUMNS)
-        learnt = self._blanks_were_learnt(column)
         companions = self._companions(column) if learnt and self.searched else ()
-        knows_blank = learnt and not companions
-        if knows_blank and isinstance(column, Number):
-            return self._better_than_own_terms(name, guess)
-        if self.spec.log_target and self.searched:  # the mean of a log-normal variable lies above its median
-            guess = guess.replace(base=guess.base + variance / 2)
         fallback = Fallback(
             column=name,
-            knows_blank=knows_blank,
+            knows_blank=learnt and not companions,
             companions=companions,
             guess=guess,
             variance=variance,
-            variance_alone=float(self.parts[name].var()),
+            variance_alone=variance,
         )
+        if fallback.knows_blank and isinstance(column, Number):
+            fallback = self._fitted_to_the_gaps(fallback)
+        if self.searched:
+            fallback = self._among_other_unknowns(fallback)
         if isinstance(column, Number):
             return fallback
         if not any(_reads_any_text(effect, name) for effect in self.spec.effects):
@@ -106,7 +109,7 @@ class Guesser:
 
     def _guess(self, column: Number | Category, from_others: bool) -> tuple[Sum, float]:
         """The guess at the column's part where it is not blank, and the variance that this leaves."""
-        part, blank = self.parts[column.name], self._blanks.get(column.name)
+        part, blank = self.shares.parts[column.name], self._blanks.get(column.name)
         known = part if blank is None or blank.all() else part[~blank]
         mean = Sum(base=float(known.mean()))
         offered = [each for each in self._offered if self.columns[each.effect.columns[0]].source != column.source]
@@ -124,21 +127,43 @@ class Guesser:
                 return guess, variance
         return mean, float(known.var())
 
-    def _better_than_own_terms(self, name: str, guess: Sum) -> Fallback | None:
-        """The guess, if it beats the column's own terms on the training rows that lack the number."""
+    def _fitted_to_the_gaps(self, fallback: Fallback) -> Fallback:
+        """The guess takes over from the column's own terms if it beats them on the rows that lack the number."""
+        name, guess = fallback.column, fallback.guess
         if not guess.effects:
-            return None
+            return fallback
         rows = np.flatnonzero(self._blanks[name])
         guessed = Evaluator(Form(mean=guess), self.columns, take(self.values, rows), len(rows)).fitted
-        misses = self.residuals[rows] + self.parts[name][rows] - guessed
+        misses = self.residuals[rows] + self.shares.parts[name][rows] - guessed
         if misses.var() >= _USEFUL_GUESS * self.residuals[rows].var():
-            return None
-        return Fallback(
-            column=name,
-            guess=guess.replace(base=guess.base + float(misses.mean())),
-            variance=max(float(misses.var() - np.delete(self.residuals, rows).var()), 0.0),
-            variance_alone=float(self.parts[name].var()),
-        )
+            return fallback
+        variance = max(float(misses.var() - np.delete(self.residuals, rows).var()), fallback.variance)
+        guess = guess.replace(base=guess.base + float(misses.mean()))
+        return fallback.replace(knows_blank=False, guess=guess, variance=variance)
+
+    def _among_other_unknowns(self, fallback: Fallback) -> Fallback:
+        """Sets the fallback for rows in which the columns of its guess are unknown too.
+
+        Effects that move together or cancel do not add their variances. Each column then takes its covariance with
+        the whole, and its half of a pair's mean, so that a row of which nothing is known gets the target's own.
+        """
+        name, guess = fallback.column, fallback.guess
+        covariance = self.shares.covariances[name]
+        positive = sum(max(each, 0) for each in self.shares.covariances.values())
+        alone = max(covariance, 0) * sum(self.shares.covariances.values()) / positive if positive else 0.0
+        # The mean of a log-normal variable lies half its variance above its median.
+        lift = 0.5 if self.spec.log_target else 0.0
+        anchor = next((each for each in guess.effects if not isinstance(each.effect, Gap)), None)
+        if anchor is None:
+            variance = max(alone, fallback.variance)
+            guess = guess.replace(base=guess.base + lift * max(covariance, 0))
+            return fallback.replace(guess=guess, variance=variance, variance_alone=variance)
+        # The anchor's terms sum to 1 in a row where it is known, so it can carry what applies only there.
+        base = self.shares.centres[name] + lift * covariance
+        moved = guess.base + lift * fallback.variance - base
+        shifted = anchor.replace(theta=tuple(theta + moved for theta in anchor.theta))
+        effects = tuple(shifted if each is anchor else each for each in guess.effects)
+        return fallback.replace(guess=Sum(base=base, effects=effects), variance_alone=max(alone, fallback.variance / 2))
 
 
 def _reads_any_text(effect: Effect, name: str) -> bool:

@@ -5,6 +5,7 @@ prediction = link(fitted)
 interval   = link(fitted + quantile × spread), widened for what is unknown
 """
 
+from collections.abc import Collection
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -119,6 +120,13 @@ class Form(FrozenModel):
     trend: Trend | None = None
     # Each column's mean share of the fitted value over the training rows. A pair is halved between its columns.
     centres: dict[str, float] = Field(default_factory=dict)
+
+    def with_unknown(self, names: Collection[str]) -> "Form":
+        """For a caller who leaves these columns out. That means unknown, whatever a blank meant in training."""
+        fallbacks = (
+            each.replace(knows_blank=False, companions=()) if each.column in names else each for each in self.fallbacks
+        )
+        return self.replace(fallbacks=tuple(fallbacks))
 
     @property
     def columns(self) -> list[str]:

@@ -1,7 +1,7 @@
 """The fitted model, as users hold it and as model.json stores it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -79,6 +79,11 @@ class Model(FrozenModel):
     def input_names(self) -> list[str]:
         """The table's own columns that a prediction reads. One of them may give several cleaned columns."""
         return list(dict.fromkeys(column.source for column in self.inputs.values()))
+
+    def without_inputs(self, sources: Collection[str]) -> "Model":
+        """The model for a caller who leaves out these columns of the table: a blank there is inferred."""
+        names = {name for name, column in self.inputs.items() if column.source in sources}
+        return self.replace(form=self.form.with_unknown(names))
 
     def predict(self, data: Any, level: float = LEVEL, **reading: Any) -> "pd.DataFrame":
         """The columns prediction, lower, upper and notes for each row of a table, a file, a Series or a dict."""

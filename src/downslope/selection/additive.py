@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from downslope.arrays import Floats
 from downslope.cleaning.columns import Category
 from downslope.effects import Curve, Effect, Levels, NumberLevels, Season, Slope, Words
 from downslope.effects.base import Basis
@@ -14,10 +13,10 @@ from downslope.selection import candidates
 from downslope.selection.pairs import PairSearch, pair_of, sides_of
 from downslope.selection.penalties import Candidate, PenalisedFit
 from downslope.selection.request import FormRequest
+from downslope.selection.robustness import first_weights, huber_delta
 from downslope.selection.rows import TrainingRows
 from downslope.selection.screening import LEAST_GAIN, Residuals, Screened, greedy, screen, unit_of
 
-HUBER = 1.5  # robust deviations beyond which a row's weight falls
 MOST_TERMS = 2_500  # beside the largest table
 PAIR_ROUNDS = 4
 ROUND_TERMS = 1_000  # added in one round
@@ -26,14 +25,7 @@ FEW_VALUES = 200
 LARGEST_TABLE = 20_000
 LEAST_PROGRESS = 0.004  # the share of the error that a round must save for another to follow
 FIRST_PENALTY = 3.0
-_WILD_WIDTHS = 2.0  # of the middle nine tenths of the targets
 _NO_PENALTY = 1e-8
-_MAD_TO_DEVIATION = 1.4826
-
-
-def robust_deviation(residuals: Floats) -> float:
-    """The standard deviation that the residuals' median size implies."""
-    return _MAD_TO_DEVIATION * float(np.median(np.abs(residuals)))
 
 
 @dataclass(frozen=True)
@@ -101,8 +93,7 @@ class Search:
     def start(self, log_target: bool) -> Found:
         """The fit of the lines, levels, words and seasons. A target far beyond all the others gets less weight."""
         target, weights = self.rows.target(log_target), self.rows.weights
-        low, middle, high = np.quantile(target, (0.05, 0.5, 0.95))
-        if high > low and (robust := huber_weights(target - middle, _WILD_WIDTHS * (high - low))).min() < 1:
+        if (robust := first_weights(target)) is not None:
             weights = robust if weights is None else robust * weights
         return Found(_settled(PenalisedFit.of(self._first, target, weights)), log_target)
 
@@ -117,11 +108,9 @@ class Search:
     def _reweighted(self, found: Found) -> tuple[Found, Residuals]:
         fit, rows = found.fit, self.rows
         weights = np.ones(rows.count) if rows.weights is None else rows.weights
-        delta = HUBER * robust_deviation(fit.held_out_residuals)
-        # Where half of the rows are fitted exactly, as under a heap of zeros, the others are no outliers.
-        delta = max(delta, float(np.quantile(np.abs(fit.residuals), 0.8)))
-        if not delta or not self.request.allows("ridge", rows.schema.target):
-            return found, Residuals(fit.residuals, weights, fit.variance)
+        allowed = self.request.allows("ridge", rows.schema.target)
+        if not (delta := huber_delta(fit, found.log_target) if allowed else None):
+            return replace(found, delta=None), Residuals(fit.residuals, weights, fit.variance)
         weights = weights * huber_weights(fit.residuals, delta)
         variance = float(weights @ fit.residuals**2) / fit.df_resid
         return replace(found, delta=delta), Residuals(fit.residuals, weights, variance)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, robust_deviation
 from downslope.effects.design import Design
 from downslope.effects.spec import ModelSpec, Pilot
 from downslope.scanning.folds import Splitter
 from downslope.scanning.gram import rough_means
-from downslope.selection.additive import Found, Search, robust_deviation
+from downslope.selection.additive import Found, Search
 from downslope.selection.cross_validation import CVResult, approximate_held_out, held_out
 from downslope.selection.penalties import Candidate, PenalisedFit
 from downslope.selection.plain import plain_spec
@@ -27,6 +27,8 @@ _TRIAL_ROWS_PER_TERM = 20  # with so many, a trial sees all that the whole sampl
 _MOST_WITHOUT_LOGARITHM = 0.02  # of the rows, which the log scale treats as outliers
 _LOG_GAIN = 0.005  # the log scale is harder to read, and must save this share of the error
 _WORTH_OF_EVENNESS = 0.2
+_CLOSE_CALL = 0.1  # between the two scales; both are then searched to the end, if that is cheap
+_CHEAP_TERMS = 200
 _OBVIOUS_GAIN = 0.15  # too large for the approximate error to be wrong about
 _SHARE_THAT_FEW_ROWS_PROVE = 0.1  # of the error
 _NO_GAIN = 0.005
@@ -82,7 +84,7 @@ def _on_the_better_scale(plain: ModelSpec, rows: TrainingRows, request: FormRequ
 
 
 def _better_scale(search: Search) -> Found:
-    """A fit with one round of pairs, of the target or of its logarithm."""
+    """A fit with some pairs, of the target or of its logarithm."""
     rows, request = search.rows, search.request
 
     def fit(log_target: bool) -> Found:
@@ -94,6 +96,11 @@ def _better_scale(search: Search) -> Found:
     if target.low < 0 or np.mean(rows.actual <= 0) > _MOST_WITHOUT_LOGARITHM or not request.allows("log", target):
         return raw
     logged = fit(log_target=True)
+    if (
+        abs(_gain_from_logarithm(raw, logged, rows)) < _CLOSE_CALL
+        and max(raw.fit.size, logged.fit.size) <= _CHEAP_TERMS
+    ):
+        raw, logged = search.run(raw), search.run(logged)
     return logged if _gain_from_logarithm(raw, logged, rows) > _LOG_GAIN else raw
 
 
@@ -125,6 +132,8 @@ def _against_plain(plain: ModelSpec, search: Search, found: Found, complete: boo
         gain, sureness = 1 - additive.mae / line.mae, additive.standard_errors_below(line)
         if not any(gain >= least and sureness >= errors for least, errors in _CLEAR_GAINS):
             return Choice(plain, rows.splitter, _summary(line, found, additive, additive=False, complete=complete))
+    if not found.fit.candidates:  # nothing bears on the target, as the plain model's findings will say
+        return Choice(plain, rows.splitter, _summary(line, found, additive, additive=False, complete=complete))
     spec = _additive_spec(plain, found, rows, complete)
     return Choice(spec, rows.splitter, _summary(line, found, additive, additive=True, complete=complete), nested)
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from downslope.arrays import Floats, Mask
+from downslope.arrays import Floats, Mask, robust_deviation
 from downslope.cleaning.columns import Number, numbers, take
 from downslope.cleaning.values.dates import as_date
 from downslope.config.remedy import Message, Remedy
-from downslope.descent.losses import robust_spread
 from downslope.effects.base import Places
 from downslope.effects.quantiles import present
 from downslope.evaluation.findings.context import FindingContext
@@ -54,7 +53,7 @@ def _tail(rows: int) -> int:
 def _far_from_fit(errors: Floats) -> Mask:
     sizes = np.abs(errors - np.median(errors))
     before_tail = np.sort(sizes)[-1 - _tail(len(sizes))]
-    return np.asarray(sizes > max(_FAR * robust_spread(errors), _BEYOND_TAIL * before_tail))
+    return np.asarray(sizes > max(_FAR * robust_deviation(errors), _BEYOND_TAIL * before_tail))
 
 
 @dataclass(frozen=True)

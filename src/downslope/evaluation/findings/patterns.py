@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, robust_deviation
 from downslope.config.remedy import Message, Remedy
-from downslope.descent.losses import robust_spread
 from downslope.effects import Slope
 from downslope.evaluation.findings.context import FindingContext
 from downslope.evaluation.findings.finding import Finding
@@ -88,7 +87,7 @@ def _uneven_spread(context: FindingContext) -> Iterator[Finding]:
         return
     if context.settings.searches and not _errors_mislead(context):  # the logarithm has been tried already
         return
-    low, _, high = (robust_spread(errors[rows]) for rows in np.array_split(np.argsort(context.residuals.fitted), 3))
+    low, _, high = (robust_deviation(errors[rows]) for rows in np.array_split(np.argsort(context.residuals.fitted), 3))
     # The allowance for chance falls from 1 on the fewest rows.
     if not max(low, high) > (_UNEVEN + _FEWEST_SPREAD_ROWS / len(errors)) * min(low, high) > 0:
         return

@@ -36,7 +36,9 @@ def calculator(model: Model) -> list[Block]:
         return []
     unit = model.table_schema.target.unit
     prefix, suffix = (unit, "") if unit in CURRENCY_SIGNS else ("", unit if unit == "%" else f" {unit}".rstrip())
-    program = compile_model(model)
+    # A text that lacks a number, such as an engine's power, is not unknown for that.
+    typed = [name for name, column in model.inputs.items() if name == column.source]
+    program = compile_model(model.replace(form=model.form.with_unknown(typed)))
     data = {
         "program": program.as_data(),
         "target": {"name": model.target, "prefix": prefix, "suffix": suffix},
