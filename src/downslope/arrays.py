@@ -13,6 +13,7 @@ Mask = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
 
 _NORMAL_QUARTILE = 0.6745
+_FEW_EDGES = 100
 
 
 def flat(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -71,6 +72,14 @@ def text_bytes(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
     _, offsets, data = texts.buffers()
     starts = np.frombuffer(offsets, np.int32, len(texts) + 1, texts.offset * 4)
     return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
+
+
+def edges_below(edges: Floats, cells: Floats) -> NDArray[np.intp]:
+    """How many of the rising edges each cell exceeds. For a few, comparing with all is quicker than a search."""
+    if len(edges) > _FEW_EDGES:
+        return np.searchsorted(edges, cells)
+    exceeded = (cells > edges[:, None]).view(np.uint8)
+    return np.asarray(exceeded.sum(axis=0, dtype=np.uint8), np.intp)
 
 
 def stack(tables: list[pa.Table]) -> pa.Table:

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, field_validator
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, edges_below
 from downslope.cleaning.columns import Category, Number, Values, numbers
 from downslope.cleaning.values.dates import as_date
 from downslope.effects.base import Basis, Columns, OfOneColumn
@@ -36,10 +36,10 @@ class Curve(OfOneColumn):
         return len(self.knots)
 
     def basis(self, values: Values) -> Basis:
-        cells = numbers(values, self.column)
-        position = np.interp(np.where(np.isnan(cells), self.fill, cells), self.knots, np.arange(self.size))
-        below = np.minimum(position.astype(np.intp), self.size - 2)
-        share = position - below
+        cells, knots = numbers(values, self.column), np.array(self.knots)
+        cells = np.clip(np.where(np.isnan(cells), self.fill, cells), knots[0], knots[-1])
+        below = edges_below(knots[1:-1], cells)
+        share = (cells - knots[below]) / np.diff(knots)[below]
         return Basis(np.array([below, below + 1]), np.array([1 - share, share]))
 
     def axis(self, cell: Cell) -> Axis:

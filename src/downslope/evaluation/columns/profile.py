@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from downslope.arrays import Floats
+from downslope.arrays import Floats, edges_below
 from downslope.cleaning.columns import Values
 from downslope.effects.base import Basis, Places
 from downslope.evaluation.columns.pieces import Piece
@@ -128,7 +128,7 @@ def stored_margins(margins: Floats) -> tuple[float, ...] | None:
 
 def nearest(points: Floats, cells: Floats) -> Places:
     """For each cell, the place of the nearest of the rising points; NO_POINT for a gap."""
-    return np.where(np.isnan(cells), NO_POINT, np.searchsorted(points[1:] / 2 + points[:-1] / 2, cells))
+    return np.where(np.isnan(cells), NO_POINT, edges_below(points[1:] / 2 + points[:-1] / 2, cells))
 
 
 def rows_at(points: Places, count: int) -> Floats:
