@@ -71,6 +71,7 @@ _CELLS = {
         "Nice flat",
         "a LOFT,100%,45QM",
         "old_ (Étage)/loft loft 1,200  qm, top",
+        "['loft', \"nice\"]",
         "oldx 7qmx qm 62.5qm.",
         None,
         "N/A",
@@ -110,7 +111,7 @@ def additive():
     """A log target with bounds, fallbacks, a model of the spread and a trend."""
     size, age = Curve(column=SIZE, knots=(20, 60, 100.5, 300), fill=80), Curve(column="age", knots=(0, 5, 30), fill=7)
     makes, zips = Levels(column=MAKE, keys=tuple(sorted(MAKES)), other=True), Levels(column="zip", keys=("1720", "7"))
-    words = Words(column="title", words=("loft", "100%", "old_", "étage", "a", "nice"))
+    words = Words(column="title", words=("loft", "100%", "old_", "étage", "a", "nice"), breaks=",;/()|[]\"'")
     garden, weekday = Levels(column="garden", keys=("", "no", "yes")), Season(column="sold", step="weekday")
     effects = [
         Slope(column=SIZE, fill=80, low=10, high=440, log=0, origin=80),

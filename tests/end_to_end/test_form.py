@@ -1,5 +1,7 @@
 """What the default model finds, and what it leaves alone."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,12 +103,13 @@ def test_a_term_for_each_shop_and_department():
     assert downslope.fit(frame[:10_000], "price").predict(frame[10_000:]).residual.abs().median() < 5
 
 
-def test_the_items_of_a_list_have_their_own_effects():
+@pytest.mark.parametrize("written", [";".join, str, json.dumps, lambda items: "{" + ",".join(items) + "}"])
+def test_the_items_of_a_list_have_their_own_effects(written):
     random, skills = np.random.default_rng(0), np.array(["Python", "SQL", "Go", "C#", "Rust", "Java", "R", "PHP"])
     knows = random.random((800, 8)) < 0.4
     pay = 50_000 + 9000 * knows[:, 0] - 4000 * knows[:, 7] + random.normal(0, 1000, 800)
-    model = downslope.fit({"skills": [";".join(skills[row]) for row in knows], "price": pay}, "price")
-    python, php, go = model.predict({"skills": ["Python;Go", "PHP;Go", "Go"]}).prediction
+    model = downslope.fit({"skills": [written(skills[row].tolist()) for row in knows], "price": pay}, "price")
+    python, php, go = model.predict({"skills": [*map(written, (["Go", "Python"], ["PHP", "Go"], ["Go"]))]}).prediction
     assert (python - go, php - go) == pytest.approx((9000, -4000), abs=600)
 
 

@@ -65,6 +65,7 @@ class Axis(NamedTuple):
     at: Formula
     keys: tuple[float, ...] | tuple[str, ...]
     terms: tuple[int | None, ...]  # the effect's term at each place; None where it adds nothing
+    breaks: str = ""  # the signs that separate words, as a space does
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """The words of a text, or the items of a list such as `Python;SQL`."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal, Self
 
@@ -12,17 +13,21 @@ from downslope.cleaning.columns import Category, Number, Values, labels
 from downslope.effects.base import Basis, Columns, OfOneColumn, Places
 from downslope.effects.formula import Axis, Cell
 
-WORD_BREAKS = ",;/()|"  # these separate words, as a space does
-MOST_WORDS = 400
+BREAKS = ",;/()|"  # these always separate words, as a space does
+# These do so in a column where many texts have them, as the lists {a,"b c"} and ['a', 'b'] and prose do.
+_OTHER_BREAKS = {"{": "{}", "[": "[]", '"': '"', "['": "'", ". ": ".!?:"}
+_MANY_TEXTS = 0.2
+MOST_WORDS = 800
 _FEWEST_TEXTS = 8  # in a column with fewer, each text's own level says it all
 _FEWEST_ROWS = 3
 
 
 class Words(OfOneColumn):
-    """One term for each word: 1 where the cell's key holds it, between spaces or `WORD_BREAKS`."""
+    """One term for each word: 1 where the cell's key holds it, between spaces or `breaks`."""
 
     kind: Literal["words"] = "words"
     words: tuple[str, ...] = Field(min_length=1)
+    breaks: str = Field(BREAKS, pattern=r"""^[,;/()|{}\[\]"'.!?:]+$""")
 
     @property
     def size(self) -> int:
@@ -30,7 +35,7 @@ class Words(OfOneColumn):
 
     def basis(self, values: Values) -> Basis:
         text = labels(values, self.column)
-        owners, words = _split(text.keys)
+        owners, words = _split(text.keys, self.breaks)
         found = pc.index_in(words, pa.array(self.words, pa.string())).fill_null(-1).to_numpy()
         owners, places = np.divmod(np.unique(owners[found >= 0] * self.size + found[found >= 0]), self.size)
         slots = np.arange(len(owners)) - np.searchsorted(owners, owners)
@@ -40,7 +45,7 @@ class Words(OfOneColumn):
         return Basis(np.maximum(table, 0), (table >= 0).astype(float))
 
     def axis(self, cell: Cell) -> Axis:
-        return Axis("words", cell.value, self.words, tuple(range(self.size)))
+        return Axis("words", cell.value, self.words, tuple(range(self.size)), self.breaks)
 
     def names(self, columns: Columns) -> list[str]:
         return [f"{self.column}~{word}" for word in self.words]
@@ -54,7 +59,9 @@ class Words(OfOneColumn):
         rows = np.bincount(text.places, minlength=len(text.keys))
         if np.count_nonzero(rows) < _FEWEST_TEXTS:
             return
-        owners, words = _split(text.keys.filter(rows > 0))
+        keys = text.keys.filter(rows > 0)
+        breaks = _breaks(keys)
+        owners, words = _split(keys, breaks)
         encoded = words.dictionary_encode()
         vocabulary = encoded.dictionary
         owners, places = np.divmod(np.unique(owners * len(vocabulary) + encoded.indices.to_numpy()), len(vocabulary))
@@ -63,10 +70,15 @@ class Words(OfOneColumn):
         shared &= pc.match_substring_regex(vocabulary, r"[\pL\pN]").to_numpy(zero_copy_only=False)
         ranked = sorted(zip((-counts[shared]).tolist(), vocabulary.filter(shared).to_pylist(), strict=True))
         if ranked:
-            yield cls(column=column.name, words=tuple(word for _, word in ranked[:MOST_WORDS]))
+            yield cls(column=column.name, words=tuple(word for _, word in ranked[:MOST_WORDS]), breaks=breaks)
 
 
-def _split(keys: pa.Array) -> tuple[Places, pa.Array]:
+def _breaks(keys: pa.Array) -> str:
+    common = (sign for sign in _OTHER_BREAKS if pc.mean(pc.match_substring(keys, sign)).as_py() > _MANY_TEXTS)
+    return BREAKS + "".join(_OTHER_BREAKS[sign] for sign in common)
+
+
+def _split(keys: pa.Array, breaks: str) -> tuple[Places, pa.Array]:
     """Every word of every key, each with the place of its key."""
-    lists = pc.split_pattern(pc.replace_substring_regex(keys, f"[{WORD_BREAKS}]", " "), " ")
+    lists = pc.split_pattern(pc.replace_substring_regex(keys, f"[{re.escape(breaks)}]", " "), " ")
     return pc.list_parent_indices(lists).to_numpy().astype(np.intp), pc.list_flatten(lists)

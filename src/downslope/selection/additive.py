@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from downslope.cleaning.columns import Category
-from downslope.effects import Curve, Effect, Levels, NumberLevels, Season, Slope, Words
+from downslope.effects import Curve, Effect, NumberLevels, Season, Slope
 from downslope.effects.base import Basis
 from downslope.effects.spec import huber_weights
 from downslope.selection import candidates
@@ -47,22 +46,9 @@ class Search:
 
     def __init__(self, rows: TrainingRows, request: FormRequest) -> None:
         self.rows, self.request, self.most_terms = rows, request, request.most_terms or MOST_TERMS
-        self.own = {column.name: candidates.effects_of(column, rows, request) for column in rows.schema.features}
-        self._share_levels()
+        self.own = candidates.own_effects(rows, request, self.most_terms)
         self._bases: dict[int, tuple[Effect, Basis]] = {}
         self._pairs: PairSearch | None = None
-
-    def _share_levels(self) -> None:
-        """Only the largest table can be eliminated from the equations, so the others share half of the terms."""
-        tables = [effect for own in self.own.values() for effect in own if isinstance(effect, Levels)]
-        tables.sort(key=lambda table: table.size)
-        room, shared = self.most_terms // 2, tables if self.request.most_terms else tables[:-1]
-        for place, table in enumerate(shared):
-            column, share = self.rows.schema.columns[table.column], max(room // (len(shared) - place), 2)
-            if table.size > share and isinstance(column, Category):
-                own = self.own[table.column]
-                own[own.index(table)] = Levels.commonest(column, share)
-            room -= min(table.size, share)
 
     def basis(self, effect: Effect) -> Basis:
         """The effect's basis on the rows."""
@@ -82,7 +68,7 @@ class Search:
                 asked = (isinstance(effect, Curve) and name in request.curves) or (is_basic and name in request.logs)
                 if is_basic and (unpenalised or is_trend):
                     first.append(Candidate(effect, basis, _NO_PENALTY * unit_of(effect, basis), fixed=True))
-                elif is_basic or asked or isinstance(effect, Words | Season):
+                elif is_basic or asked or isinstance(effect, Season) or candidates.is_of_short_texts(effect, basis):
                     first.append(Candidate(effect, basis, FIRST_PENALTY * unit_of(effect, basis), required=asked))
         for names in request.pairs:
             one, other = (next(sides_of(schema.columns[n], self.own[n], self.rows.values, ()), None) for n in names)

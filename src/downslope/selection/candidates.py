@@ -1,16 +1,52 @@
 """The effects that each column could have on its own."""
 
+from collections.abc import Iterator, Sequence
+
 from downslope.cleaning.columns import Category, Number
 from downslope.effects import Curve, Gap, Levels, NumberLevels, Season, Slope, Words
+from downslope.effects.base import Basis
 from downslope.effects.kinds import KINDS, Side
 from downslope.selection.request import FormRequest
 from downslope.selection.rows import TrainingRows
 
 # The word for each kind of effect in `--forbid`.
 _FORBIDDEN_AS = {Curve: "curve", NumberLevels: "curve", Season: "curve", Words: "words"}
+_SHARE_OF_LEVELS = 0.45
+_SHARE_OF_WORDS = 0.4
+_SMALLEST_SHARE = 2
+_SHORT_TEXT_WORDS = 12
 
 
-def effects_of(column: Number | Category, rows: TrainingRows, request: FormRequest) -> list[Side]:
+def own_effects(rows: TrainingRows, request: FormRequest, most_terms: int) -> dict[str, list[Side]]:
+    """Each column's possible effects, with its levels and words cut to its share of `most_terms`."""
+    own = {column.name: _effects_of(column, rows, request) for column in rows.schema.features}
+    effects = sorted((effect for column in own.values() for effect in column), key=lambda effect: effect.size)
+    tables = [effect for effect in effects if isinstance(effect, Levels)]
+    # The largest table can be eliminated from the equations, so it needs no share.
+    shared = tables if request.most_terms else tables[:-1]
+    for table, share in zip(shared, _shares(shared, int(_SHARE_OF_LEVELS * most_terms)), strict=True):
+        column = rows.schema.columns[table.column]
+        if table.size > share and isinstance(column, Category):
+            own[table.column] = [
+                Levels.commonest(column, share) if each is table else each for each in own[table.column]
+            ]
+    texts = [effect for effect in effects if isinstance(effect, Words)]
+    for text, share in zip(texts, _shares(texts, int(_SHARE_OF_WORDS * most_terms)), strict=True):
+        own[text.column] = [
+            text.replace(words=text.words[:share]) if each is text else each for each in own[text.column]
+        ]
+    return own
+
+
+def _shares(effects: Sequence[Side], room: int) -> Iterator[int]:
+    """Equal shares for effects in order of size. What a small one does not need goes to the others."""
+    for place, effect in enumerate(effects):
+        share = max(room // (len(effects) - place), _SMALLEST_SHARE)
+        room -= min(effect.size, share)
+        yield share
+
+
+def _effects_of(column: Number | Category, rows: TrainingRows, request: FormRequest) -> list[Side]:
     """Every effect that the column could have on its own, as far as the user allows."""
     if isinstance(column, Number) and column.part == "embedded" and not request.allows("words", column):
         return []
@@ -47,3 +83,8 @@ def _as_requested(lines: list[Slope], column: Number, request: FormRequest) -> l
 def is_basic(effect: Side) -> bool:
     """Whether the plain model has such an effect too."""
     return isinstance(effect, Slope | Gap | Levels)
+
+
+def is_of_short_texts(effect: Side, basis: Basis) -> bool:
+    """Whether it is the words of names or titles, which overlap their levels too much to be screened. Prose can be."""
+    return isinstance(effect, Words) and basis.weights.sum() <= _SHORT_TEXT_WORDS * basis.weights.shape[1]

@@ -8,7 +8,6 @@ from xlsxwriter.utility import xl_col_to_name
 
 from downslope.cleaning.values.dates import YEAR_SECONDS
 from downslope.effects.formula import Formula, Table
-from downslope.effects.words import WORD_BREAKS
 from downslope.model.export.inputs import Input
 from downslope.model.export.program import Program
 
@@ -112,8 +111,8 @@ class ExcelWriter:
             at = self.kept(at, f"value for {title}")
             return [_Pick(self.kept(f"1+IF(ISNA(MATCH({at},{keys},0)),0,MATCH({at},{keys},0))", f"place in {title}"))]
         if axis.kind == "words":
-            for sign in WORD_BREAKS:
-                at = f'SUBSTITUTE({at},"{sign}"," ")'
+            for sign in axis.breaks:
+                at = f'SUBSTITUTE({at},{literal(sign)}," ")'
             spaced = self.kept(f'" "&{at}&" "', f"words for {title}")
             return [_Pick(_WHOLE_LINE, f'ISNUMBER(FIND(" "&{keys}&" ",{spaced}))')]
         at = self.kept(f"MIN(MAX({at},MIN({keys})),MAX({keys}))", f"position in {title}")

@@ -57,7 +57,8 @@ def compile_model(model: Model, level: float = LEVEL, prediction_only: bool = Fa
 
 
 def _table_data(table: Table) -> dict[str, Any]:
-    return {"axes": [{"kind": axis.kind, "keys": axis.keys} for axis in table.axes], "values": table.values}
+    axes = [{"kind": axis.kind, "keys": axis.keys, "breaks": axis.breaks} for axis in table.axes]
+    return {"axes": axes, "values": table.values}
 
 
 class _Compiler(Lookups):

@@ -9,7 +9,6 @@ from sqlglot import exp
 
 from downslope.cleaning.values.dates import YEAR_SECONDS
 from downslope.effects.formula import Axis, Formula, Table
-from downslope.effects.words import WORD_BREAKS
 from downslope.model.export.dialects import STANDARD, call, finds_numbers
 from downslope.model.export.inputs import Input
 from downslope.model.export.program import Program
@@ -166,7 +165,7 @@ class SqlWriter:
         return _case(at, branches, values[0])
 
     def _words(self, cell: Input, axis: Axis, values: list[str]) -> str:
-        spaced = self._once(self._call("spaced", self._key(cell, self._blanks + WORD_BREAKS)), f"{cell.name} as words")
+        spaced = self._once(self._call("spaced", self._key(cell, self._blanks + axis.breaks)), f"{cell.name} as words")
         parts = []
         for word, value in zip(map(str, axis.keys), values, strict=True):
             patterns = (re.sub(r"[!%_\[]", r"!\g<0>", each) for each in _as_ascii_lowers({word: 0}))
