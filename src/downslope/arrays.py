@@ -17,16 +17,19 @@ _FEW_EDGES = 100
 
 
 def flat(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The cells as one array."""
     if not isinstance(cells, pa.ChunkedArray):
         return cells
     return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
 
 def is_number(kind: pa.DataType) -> bool:
+    """Whether the type is a float, an integer or a decimal."""
     return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind))
 
 
 def is_moment(kind: pa.DataType) -> bool:
+    """Whether the type is a date or a timestamp."""
     return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
 
 
@@ -40,6 +43,7 @@ def as_floats(cells: pa.Array) -> Floats:
 
 
 def as_mask(flags: pa.Array) -> Mask:
+    """Booleans for NumPy, with False for null."""
     mask: Mask = flat(flags).fill_null(False).to_numpy(zero_copy_only=False)
     return mask
 

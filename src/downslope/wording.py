@@ -11,31 +11,39 @@ def figure(value: float | None, digits: int = 4) -> str:
         return "n/a"
     if value == 0:
         return "0"
+    scientific = f"{value:.{digits - 1}e}"
     if not 1e-4 <= abs(value) < 1e15:
-        return f"{value:.{digits - 1}e}"
-    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(float(f'{value:.{digits - 1}e}')))))}f}"
+        return scientific
+    exponent = int(scientific.partition("e")[2])  # after rounding, which may carry 9.9999 up to 10
+    return f"{value:,.{max(0, digits - 1 - exponent)}f}"
 
 
 def short(value: float, digits: int = 4) -> str:
     """Like `figure`, without trailing zeros; and with no separator below 10,000, so that a year looks like one."""
-    text = figure(value, digits)
-    text = re.sub(r"\.?0+(?=e|$)", "", text) if "." in text else text
+    mantissa, sign, exponent = figure(value, digits).partition("e")
+    if "." in mantissa:
+        mantissa = mantissa.rstrip("0").removesuffix(".")
+    text = mantissa + sign + exponent
     return text.replace(",", "") if abs(value) < 10_000 else text
 
 
 def percent(share: float) -> str:
+    """A share in whole percents or, if it is small, to two significant figures."""
     return f"{100 * share:,.0f}%" if abs(share) >= 0.095 else f"{short(100 * share, 2)}%"
 
 
 def count(number: int, noun: str) -> str:
+    """As in "1 row" and "1,200 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def verb(number: int, stem: str) -> str:
-    return stem + "s" * (number == 1)
+    """The form that agrees with so many subjects: "holds" or "hold"."""
+    return f"{stem}s" if number == 1 else stem
 
 
 def listed(items: Sequence[str], most: int = 6) -> str:
+    """As in "a, b and c"; past `most` items, "a, b and 3 more"."""
     shown = [*items[:most], *([f"{len(items) - most:,} more"] if len(items) > most else [])]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
@@ -47,8 +55,10 @@ def clipped(text: str, most: int) -> str:
 
 
 def printable(text: str) -> str:
+    """With a space for each run of characters that a terminal would act on, or that would reorder the line."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+", " ", text)
 
 
 def r2_text(r2: float | None) -> str:
-    return "n/a" if r2 is None else f"{r2:.3f}" if r2 > -100 else figure(r2, 2)
+    """R² to three decimals, unless it is hugely negative or undefined."""
+    return f"{r2:.3f}" if r2 is not None and r2 > -100 else figure(r2, 2)
