@@ -9,7 +9,7 @@ import numpy as np
 from downslope.arrays import Floats, Integers, Mask
 from downslope.cleaning.columns import Values, numbers, take
 from downslope.cleaning.schema import Schema
-from downslope.effects import Effect, Pair, Slope
+from downslope.effects import Effect, Slope
 from downslope.effects.design import Design, term_names
 from downslope.effects.spec import ModelSpec
 from downslope.scanning.folds import Split
@@ -89,8 +89,7 @@ class TrainingData:
 
 def is_indicator(effect: Effect) -> bool:
     """Whether the effect's terms are shares between 0 and 1, which have no unit."""
-    sides = (effect.first, effect.second) if isinstance(effect, Pair) else (effect,)
-    return not any(isinstance(side, Slope) for side in sides)
+    return not any(isinstance(side, Slope) for side in effect.sides)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +63,11 @@ class BaseEffect(FrozenModel):
     """A group of terms that share one penalty. It is plain data, and holds no θ."""
 
     @property
+    def sides(self) -> tuple["OfOneColumn", ...]:
+        """The two effects that a pair multiplies; for any other effect, itself alone."""
+        raise NotImplementedError
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The names of the cleaned columns that it reads."""
         raise NotImplementedError
@@ -98,7 +103,12 @@ class BaseEffect(FrozenModel):
 class OfOneColumn(BaseEffect):
     """An effect of a single column."""
 
+    reads: ClassVar[type[Number] | type[Category]] = Number  # the kind of column that it needs
     column: str
+
+    @property
+    def sides(self) -> tuple["OfOneColumn", ...]:
+        return (self,)
 
     @property
     def columns(self) -> tuple[str, ...]:

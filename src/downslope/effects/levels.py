@@ -17,13 +17,14 @@ OPEN_POOL_ROWS = 30  # so many rows of rare levels stand for rare levels in gene
 class Levels(OfOneColumn):
     """One term for each key. With `other`, a last term takes every other text; without, such a text adds nothing."""
 
+    reads = Category
     kind: Literal["levels"] = "levels"
     keys: tuple[str, ...]
     other: bool = False
 
     @property
     def size(self) -> int:
-        return len(self.keys) + self.other
+        return len(self.keys) + 1 if self.other else len(self.keys)
 
     @property
     def is_table(self) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from downslope.cleaning.columns import Values
-from downslope.effects.base import BaseEffect, Basis, Columns
+from downslope.effects.base import BaseEffect, Basis, Columns, OfOneColumn
 from downslope.effects.kinds import Side
 
 _MOST_CELLS = 10_000_000
@@ -29,6 +29,10 @@ class Pair(BaseEffect):
         if grid > _MOST_CELLS or min(self.cells) < 0 or max(self.cells) >= grid:
             raise ValueError("a pair's cells do not match its sides")
         return self
+
+    @property
+    def sides(self) -> tuple[OfOneColumn, ...]:
+        return (self.first, self.second)
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -25,6 +25,7 @@ _FEWEST_ROWS = 3
 class Words(OfOneColumn):
     """One term for each word: 1 where the cell's key holds it, between spaces or `breaks`."""
 
+    reads = Category
     kind: Literal["words"] = "words"
     words: tuple[str, ...] = Field(min_length=1)
     breaks: str = Field(BREAKS, pattern=r"""^[,;/()|{}\[\]"'.!?:]+$""")

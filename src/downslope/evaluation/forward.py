@@ -9,7 +9,7 @@ import numpy as np
 from downslope.arrays import Floats, Mask
 from downslope.cleaning.columns import Number, Values, numbers, take
 from downslope.cleaning.schema import Schema
-from downslope.effects import Effect, NumberLevels, Pair, Season, Slope
+from downslope.effects import Effect, NumberLevels, Season, Slope
 from downslope.effects.design import Design
 from downslope.effects.spec import ModelSpec
 from downslope.evaluation.validation import FoldFits, ForwardTest
@@ -133,7 +133,7 @@ def _forecast(
     at_origin = later | {name: np.minimum(numbers(later, name), origin)}
     held, rise = np.full(np.count_nonzero(rows), fit.intercept), np.zeros(np.count_nonzero(rows))
     for effect, span in zip(spec.effects, spec.spans, strict=True):
-        sides = (effect.first, effect.second) if isinstance(effect, Pair) else (effect,)
+        sides = effect.sides
         goes_on = any(isinstance(side, Season | NumberLevels) and side.column == name for side in sides)
         added = effect.basis(later if goes_on or (len(sides) > 1 and not spec.is_additive) else at_origin)
         held += added.times(fit.theta[span])

@@ -10,7 +10,6 @@ from pydantic import Field, model_validator
 from downslope.cleaning.columns import Category, Number
 from downslope.cleaning.schema import Schema
 from downslope.config.frozen import FrozenModel
-from downslope.effects import Levels, Pair, Words
 from downslope.effects.base import OfOneColumn
 from downslope.model.column_effects import ColumnEffect
 from downslope.model.evaluate import LEVEL
@@ -143,15 +142,14 @@ def sums_of(form: Form) -> list[Sum]:
 def sides_of(summed: Sum) -> Iterator[OfOneColumn]:
     """The effects of one column in a sum, among them the two sides of each pair."""
     for fitted in summed.effects:
-        effect = fitted.effect
-        yield from (effect.first, effect.second) if isinstance(effect, Pair) else (effect,)
+        yield from fitted.effect.sides
 
 
 def _columns_read(form: Form) -> Iterator[tuple[str, type]]:
     """Each reading of a column, with the kind of column that it needs."""
     for summed in sums_of(form):
         for side in sides_of(summed):
-            yield side.column, Category if isinstance(side, Levels | Words) else Number
+            yield side.column, side.reads
     for fallback in form.fallbacks:
         yield fallback.column, Category if fallback.unseen_variance or fallback.when == "unseen" else FrozenModel
         yield from ((name, FrozenModel) for name in fallback.companions)

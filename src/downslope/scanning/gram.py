@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from downslope.arrays import Floats
-from downslope.effects import Effect, Pair, Words
+from downslope.effects import Effect, Words
 from downslope.effects.base import Basis, Places
 from downslope.effects.design import Design, side_by_side, term_spans
 from downslope.scanning.folds import FoldIds
@@ -194,8 +194,7 @@ def _grouped(effects: Sequence[Effect], folds: int) -> _Groups:
 
 
 def _has_words(effect: Effect) -> bool:
-    sides = (effect.first, effect.second) if isinstance(effect, Pair) else (effect,)
-    return any(isinstance(side, Words) for side in sides)
+    return any(isinstance(side, Words) for side in effect.sides)
 
 
 def _ordered(cells: NDArray[Any], order: Places | None) -> NDArray[Any]:

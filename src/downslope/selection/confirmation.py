@@ -1,6 +1,6 @@
 """Whether a model that was chosen on a sample still suits the source, once the scan has seen all of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,7 +69,7 @@ def _sample_was_alike(proposed: Schema, measured: Schema, values: Values) -> boo
 
 def _additive_spec_holds(spec: ModelSpec, measured: Schema) -> bool:
     """Whether its tables have the source's levels, and its trends reach the source's last date."""
-    for effect in _sides(spec.effects):
+    for effect in (side for whole in spec.effects for side in whole.sides):
         column = measured.columns.get(effect.columns[0])
         if column is None:
             return False
@@ -125,8 +125,3 @@ def _without_fill(effect: Effect) -> Effect:
     if isinstance(effect, Pair):
         return effect.replace(first=_without_fill(effect.first), second=_without_fill(effect.second))
     return effect.replace(fill=0.0) if isinstance(effect, Slope) else effect
-
-
-def _sides(effects: Sequence[Effect]) -> Iterator[Effect]:
-    for effect in effects:
-        yield from (effect.first, effect.second) if isinstance(effect, Pair) else (effect,)

@@ -8,7 +8,7 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Number, Values, numbers
-from downslope.effects import Curve, Effect, Pair
+from downslope.effects import Curve, Effect
 from downslope.effects.base import Columns
 
 _LATITUDE = re.compile(r"(?<![a-z])lat(?![a-z])|latt?itud")
@@ -52,7 +52,7 @@ def find_coordinates(effects: Sequence[Effect], columns: Columns, values: Values
 
 
 def _is_fine(effect: Effect) -> bool:
-    sides = (effect.first, effect.second) if isinstance(effect, Pair) else (effect,)
+    sides = effect.sides
     return len(sides) == 2 and all(isinstance(side, Curve) and side.size >= _FINE_KNOTS for side in sides)
 
 

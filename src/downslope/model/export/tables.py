@@ -70,7 +70,7 @@ class Lookups:
         if id(fitted) not in self._effects:
             is_effect, otherwise = id(fitted) in self._of_the_mean, self._in_tables.get(id(fitted), 0.0)
             found = self.look_up(fitted.effect, fitted.theta, is_effect, otherwise)
-            if tests := [test for side in _sides(fitted.effect) for test in self._silencers(side)]:
+            if tests := [test for side in fitted.effect.sides for test in self._silencers(side)]:
                 found = apply("if", any_of(tests), 0, found)
             self._effects[id(fitted)] = found.named(_title(fitted.effect))
         return self._effects[id(fitted)]
@@ -79,7 +79,7 @@ class Lookups:
         self, effect: Effect, theta: Sequence[float], is_effect: bool = False, otherwise: float = 0.0
     ) -> Formula:
         """θ·x for an effect's terms x, and `otherwise` at a place that has no term."""
-        sides = _sides(effect)
+        sides = effect.sides
         axes = tuple(map(self._axis, sides))
         by_cell = dict(zip(effect.cells if isinstance(effect, Pair) else range(effect.size), theta, strict=True))
         width, across = (sides[1].size, axes[1].terms) if len(sides) == 2 else (1, (0,))
@@ -144,10 +144,6 @@ def _listed(text: Formula, keys: tuple[str, ...], title: str) -> Formula:
     """1 for a text with one of the keys, and 0 for any other."""
     axis = Axis("levels", text, keys, (None, *range(len(keys))))
     return Formula("table", (text,), Table((axis,), ((0.0,), *[(1.0,)] * len(keys)), (_labels(keys, axis),), title))
-
-
-def _sides(effect: Effect) -> tuple[OfOneColumn, ...]:
-    return (effect.first, effect.second) if isinstance(effect, Pair) else (effect,)
 
 
 def _title(effect: Effect) -> str:
