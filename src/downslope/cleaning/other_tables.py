@@ -1,10 +1,12 @@
 """Finds where another table begins under the first."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
-from downslope.arrays import Integers, Mask
+from downslope.arrays import Integers, Mask, as_text
 from downslope.cleaning.columns import Number
 from downslope.cleaning.schema import Schema
 from downslope.sources.grid import looks_numeric
@@ -29,8 +31,8 @@ def other_tables(batch: Batch, schema: Schema, unread: Integers) -> OtherTables:
     footer, headers = np.zeros((2, len(table)), bool)
     numeric = [name for name, column in schema.columns.items() if isinstance(column, Number) and column.source == name]
     own_names, all_names = list(map(name_key, numeric)), set(map(name_key, table.column_names))
-    for place, row in zip(unread, table.select(numeric).take(unread).to_pylist(), strict=True):
-        cells = [name_key(str(cell or "")) for cell in row.values()]
+    for place, row in zip(unread, _rows_as_text(table.select(numeric).take(unread)), strict=True):
+        cells = list(map(name_key, row))
         all_named = len(set(cells) - {""}) >= max(2, len(cells)) and not any(map(looks_numeric, cells))
         if cells == own_names or not all_named:
             continue
@@ -45,6 +47,10 @@ def other_tables(batch: Batch, schema: Schema, unread: Integers) -> OtherTables:
 def _follows_a_blank_row(batch: Batch, place: int) -> bool:
     if not place:
         return False
-    above = batch.table.slice(place - 1, 1).to_pylist()[0].values()
-    spans = 1 + sum(str(cell).count("\n") for cell in above)
-    return bool(batch.lines[place] - batch.lines[place - 1] > spans) or all(cell in (None, "") for cell in above)
+    above = next(_rows_as_text(batch.table.slice(place - 1, 1)))
+    spans = 1 + sum(cell.count("\n") for cell in above)
+    return bool(batch.lines[place] - batch.lines[place - 1] > spans) or not any(above)
+
+
+def _rows_as_text(table: pa.Table) -> Iterator[tuple[str, ...]]:
+    return zip(*(as_text(cells).to_pylist() for cells in table.columns), strict=True)

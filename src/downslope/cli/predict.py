@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from downslope.cli.readout import readout
+from downslope.cli.startup import start_arrow_without_pandas
 from downslope.config.settings import make_settings
 from downslope.errors import InputError, suggestion
 from downslope.model.evaluate import LEVEL
@@ -24,6 +25,7 @@ _LISTED_COLUMNS = 30
 
 def main(options: dict[str, Any]) -> int:
     """Writes the predictions, or on a terminal reads out that of a single row."""
+    start_arrow_without_pandas()
     model_path, address, assignments, output = (options.pop(key, None) for key in ("model", "source", "set", "output"))
     explain, level = options.pop("explain", False), options.pop("level", LEVEL)
     model, settings = load_model(model_path), make_settings(options)

@@ -8,6 +8,7 @@ from typing import Any
 
 from downslope.cli import tell_failure
 from downslope.cli.progress import Progress, showing_progress
+from downslope.cli.startup import start_arrow_without_pandas
 from downslope.cli.summary import summary
 from downslope.config.jobs import find_jobs
 from downslope.config.settings import Settings
@@ -23,6 +24,7 @@ def main(options: dict[str, Any]) -> int:
     jobs = find_jobs(options.pop("source"), options)
     statuses = []
     with _runner(untracked) as run:
+        start_arrow_without_pandas()  # only now, as a server should be launched first
         for job in jobs:
             name = str(job.name) if len(jobs) > 1 else ""
             try:
