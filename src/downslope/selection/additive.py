@@ -91,6 +91,11 @@ class Search:
         fit = PenalisedFit.of([*found.fit.updated_candidates(), *added], found.fit.design.target, weights)
         return replace(found, fit=_settled(fit))
 
+    def possible_gain(self, found: Found) -> float:
+        """The share of a fit's squared error that the screen expects other effects to save."""
+        found, residuals = self._reweighted(found)
+        return sum(each.gain for each in self._helpful(found.fit, residuals, pairs=True)) / self.rows.count
+
     def _reweighted(self, found: Found) -> tuple[Found, Residuals]:
         fit, rows = found.fit, self.rows
         weights = np.ones(rows.count) if rows.weights is None else rows.weights

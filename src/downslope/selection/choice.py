@@ -12,6 +12,7 @@ from downslope.scanning.folds import Splitter
 from downslope.scanning.gram import rough_means
 from downslope.selection.additive import Found, Search
 from downslope.selection.cross_validation import CVResult, approximate_held_out, held_out
+from downslope.selection.noise import looks_like_noise
 from downslope.selection.penalties import Candidate, PenalisedFit
 from downslope.selection.plain import plain_spec
 from downslope.selection.request import FormRequest
@@ -32,6 +33,7 @@ _CHEAP_TERMS = 200
 _OBVIOUS_GAIN = 0.15  # too large for the approximate error to be wrong about
 _SHARE_THAT_FEW_ROWS_PROVE = 0.1  # of the error
 _NO_GAIN = 0.005
+_MOST_TERMS_PER_ROW = 0.01  # shrinking the terms saves at most this share of the squared error
 # The plain model is left for a share of its error, if that is so many standard errors.
 _CLEAR_GAINS = ((0.01, 3.0), (0.04, 2.0), (0.12, 1.0))
 _NO_PENALTY = 1e-9
@@ -59,6 +61,8 @@ def choose_model(rows: TrainingRows, request: FormRequest, complete: bool) -> Ch
         return Choice(
             _on_the_better_scale(plain, rows, request) if complete else plain, rows.splitter, SelectionSummary()
         )
+    if line := _error_if_plainly_straight(plain, rows, request):
+        return Choice(plain, rows.splitter, SelectionSummary(steps=(_plain_step(line),), on_sample=not complete))
 
     search = Search(rows.at_most(TRIAL_ROWS), request)
     found = _better_scale(search)
@@ -71,6 +75,18 @@ def choose_model(rows: TrainingRows, request: FormRequest, complete: bool) -> Ch
         search = Search(rows, request)
         found = search.extended(search.start(found.log_target), pairs=False)
     return _against_plain(plain, search, search.run(found), complete)
+
+
+def _error_if_plainly_straight(plain: ModelSpec, rows: TrainingRows, request: FormRequest) -> CVResult | None:
+    """The plain model's error, where one look at many rows shows that a search could not gain enough to replace it."""
+    if not rows.independent or rows.count < max(TRIAL_ROWS, plain.size / _MOST_TERMS_PER_ROW):
+        return None
+    line = _plain_fit(plain, rows)
+    if not looks_like_noise(line.fit):
+        return None
+    some = rows.at_most(max(2 * TRIAL_ROWS, _TRIAL_ROWS_PER_TERM * plain.size))
+    gain = Search(some, request).possible_gain(_plain_fit(plain, some))
+    return _approximate(line, rows) if gain < _NO_GAIN else None
 
 
 def _on_the_better_scale(plain: ModelSpec, rows: TrainingRows, request: FormRequest) -> ModelSpec:
@@ -191,10 +207,14 @@ def _additive_spec(plain: ModelSpec, found: Found, rows: TrainingRows, complete:
     )
 
 
+def _plain_step(line: CVResult) -> Step:
+    return Step(description="Straight lines and levels", mae=line.mae)
+
+
 def _summary(line: CVResult, found: Found, result: CVResult, additive: bool, complete: bool) -> SelectionSummary:
     scale = ", on the log scale" if found.log_target else ""
     steps = (
-        Step(description="Straight lines and levels", mae=line.mae),
+        _plain_step(line),
         Step(description=f"A sum of effects{scale}", mae=result.mae),
     )
     robust = additive and found.delta is not None
