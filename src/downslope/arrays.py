@@ -78,6 +78,12 @@ def text_bytes(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
     return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
 
 
+def sorted_distinct(whole: NDArray[Any]) -> NDArray[Any]:
+    """np.unique of whole numbers. NumPy's own hashes them, which takes ten times as long as sorting."""
+    ordered = np.sort(whole)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+
+
 def edges_below(edges: Floats, cells: Floats) -> NDArray[np.intp]:
     """How many of the rising edges each cell exceeds. For a few, comparing with all is quicker than a search."""
     if len(edges) > _FEW_EDGES:

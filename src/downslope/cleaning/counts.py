@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import Floats, Hashes
+from downslope.arrays import Floats, Hashes, sorted_distinct
 from downslope.cleaning.hashes import draws_of
 from downslope.cleaning.profile import Profile, Profiles
 from downslope.cleaning.rows import DUPLICATE, EMPTY, FILTERED
@@ -101,7 +101,7 @@ class RowCounts:
     def _repeating(self, hashes: Hashes) -> int:
         if not len(hashes):
             return 0
-        distinct = len(np.unique(hashes))
+        distinct = len(sorted_distinct(hashes))
         return self.used - distinct if self.rate == 1 else round(self.used * (1 - distinct / len(hashes)))
 
     def _hash_pairs(self) -> Hashes:

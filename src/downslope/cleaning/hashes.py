@@ -51,7 +51,7 @@ def copy_hashes(hashes: Hashes, table: pa.Table, rows: Integers, schema: Schema)
     """Row hashes that also take in the unused columns: two cars with different plates are not one car twice."""
     hashed = {schema.target.name, *(column.source for column in schema.telling)}
     for name in table.column_names:
-        is_row_number = is_unnamed(name) and name in schema.ignored
+        is_row_number = name in schema.ignored and is_unnamed(name)
         if name not in hashed and not is_row_number:
             texts, places = distinct(table[name].take(rows))
             hashes = _stirred(hashes ^ text_hashes(texts)[places])

@@ -3,8 +3,7 @@
 import itertools
 from dataclasses import dataclass, replace
 
-import numpy as np
-
+from downslope.arrays import sorted_distinct
 from downslope.cleaning.batches import Cleaning, cleaned_batches
 from downslope.cleaning.columns import Values
 from downslope.cleaning.counts import FILE, RowCounts
@@ -100,7 +99,7 @@ def _suggests_repetition(source: Source, schema: Schema, counts: RowCounts) -> b
     """Among n of N rows that each have m copies, about n²(m - 1)/2N repeat an earlier one."""
     if not counts.used:
         return False
-    twins = counts.used - len(np.unique(row_hashes(schema, sample_values(schema, counts))))
+    twins = counts.used - len(sorted_distinct(row_hashes(schema, sample_values(schema, counts))))
     expected = counts.used**2 * (_MOST_COPIES - 1) / (2 * max(source.rows, counts.used))
     return twins >= max(_FEWEST_TWINS, min(expected, counts.used / 2))
 

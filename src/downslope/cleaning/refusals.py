@@ -60,8 +60,8 @@ def check_usable(source: Source, settings: Settings, schema: Schema, counts: Row
             f'{label}: the target "{name}" is {schema.target.low:g} in every row, so there is nothing to predict.'
         )
     for column in schema.columns.values():
-        needed = column is schema.group or settings.features or not schema.telling
-        if isinstance(column, Number) and column.date_order == "ambiguous" and needed:
+        is_ambiguous = isinstance(column, Number) and column.date_order == "ambiguous"
+        if is_ambiguous and (column is schema.group or settings.features or not schema.telling):
             raise InputError(
                 ambiguous_date(column.name, counts.profiles[column.name])
                 + " Give --date-order day-first, month-first or year-first."

@@ -15,6 +15,8 @@ from downslope.effects.formula import Axis, Cell
 Columns = Mapping[str, Number | Category]
 Places = NDArray[np.intp]
 
+_ZERO = np.intp(0).tobytes()  # viewed with no strides, as np.broadcast_to would at ten times the cost
+
 
 @dataclass(frozen=True)
 class Basis:
@@ -29,7 +31,7 @@ class Basis:
     @classmethod
     def single(cls, values: Floats) -> "Basis":
         """Of an effect with one term."""
-        return cls(np.broadcast_to(np.intp(0), (1, len(values))), values[None])
+        return cls(np.ndarray((1, len(values)), np.intp, _ZERO, strides=(0, 0)), values[None])
 
     @classmethod
     def one_hot(cls, places: Places) -> "Basis":

@@ -43,11 +43,12 @@ def quantile_knots(ordered: Floats, count: int) -> tuple[float, ...]:
     """Up to `count` round values that span the tame ones, with about as many rows between each two."""
     low, high = fences(ordered)
     tame = ordered[(ordered >= low) & (ordered <= high)]
-    distinct = np.unique(tame)
+    firsts = np.flatnonzero(np.diff(tame, prepend=-np.inf))
+    distinct = tame[firsts]
     if len(distinct) <= count:
         return tuple(distinct.tolist())
     # Halfway between the quantiles of the rows and of the distinct values, so that a heap does not take every knot.
-    shares = np.searchsorted(tame, distinct) / len(tame) + np.arange(len(distinct)) / len(distinct)
+    shares = firsts / len(tame) + np.arange(len(distinct)) / len(distinct)
     inner = distinct[np.searchsorted(shares, np.linspace(0, shares[-1], count)[1:-1])]
     knots = {float(tame[0]), float(tame[-1]), *(round_within(knot, tame, 3) for knot in inner)}
     return tuple(sorted(knots))

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
+from downslope.arrays import sorted_distinct
 from downslope.cleaning.columns import Category, Number, Values, labels
 from downslope.effects.base import Basis, Columns, OfOneColumn, Places
 from downslope.effects.formula import Axis, Cell
@@ -38,7 +39,7 @@ class Words(OfOneColumn):
         text = labels(values, self.column)
         owners, words = _split(text.keys, self.breaks)
         found = pc.index_in(words, pa.array(self.words, pa.string())).fill_null(-1).to_numpy()
-        owners, places = np.divmod(np.unique(owners[found >= 0] * self.size + found[found >= 0]), self.size)
+        owners, places = np.divmod(sorted_distinct(owners[found >= 0] * self.size + found[found >= 0]), self.size)
         slots = np.arange(len(owners)) - np.searchsorted(owners, owners)
         table = np.full((slots.max(initial=0) + 1, len(text.keys)), -1, np.intp)
         table[slots, owners] = places
@@ -65,7 +66,9 @@ class Words(OfOneColumn):
         owners, words = _split(keys, breaks)
         encoded = words.dictionary_encode()
         vocabulary = encoded.dictionary
-        owners, places = np.divmod(np.unique(owners * len(vocabulary) + encoded.indices.to_numpy()), len(vocabulary))
+        owners, places = np.divmod(
+            sorted_distinct(owners * len(vocabulary) + encoded.indices.to_numpy()), len(vocabulary)
+        )
         counts = np.bincount(places, rows[rows > 0][owners], len(vocabulary))
         shared = (np.bincount(places, minlength=len(vocabulary)) > 1) & (counts >= _FEWEST_ROWS) & (counts < rows.sum())
         shared &= pc.match_substring_regex(vocabulary, r"[\pL\pN]").to_numpy(zero_copy_only=False)

@@ -141,6 +141,12 @@ class Guesser:
         guess = guess.replace(base=guess.base + float(misses.mean()))
         return fallback.replace(knows_blank=False, guess=guess, variance=variance)
 
+    @cached_property
+    def _net_share(self) -> float:
+        """What the negative covariances leave of the positive ones."""
+        positive = sum(max(each, 0) for each in self.shares.covariances.values())
+        return sum(self.shares.covariances.values()) / positive if positive else 0.0
+
     def _among_other_unknowns(self, fallback: Fallback) -> Fallback:
         """Sets the fallback for rows in which the columns of its guess are unknown too.
 
@@ -149,8 +155,7 @@ class Guesser:
         """
         name, guess = fallback.column, fallback.guess
         covariance = self.shares.covariances[name]
-        positive = sum(max(each, 0) for each in self.shares.covariances.values())
-        alone = max(covariance, 0) * sum(self.shares.covariances.values()) / positive if positive else 0.0
+        alone = max(covariance, 0) * self._net_share
         # The mean of a log-normal variable lies half its variance above its median.
         lift = 0.5 if self.spec.log_target else 0.0
         anchor = next((each for each in guess.effects if not isinstance(each.effect, Gap)), None)

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from downslope.config.addresses import file_name
@@ -46,12 +47,6 @@ class Report:
         return render.as_markdown(self.document, inline)
 
 
-def warm_up() -> None:
-    """Does what a report needs whatever the data, so that another thread can do it while the rows are read."""
-    render.markdown_template()
-    render.html_template()
-
-
 def draw_pictures(inputs: ReportInputs) -> dict[str, bytes]:
     """The PNG files that report.md shows, by name."""
     return {name: as_png(picture) for name, picture in _pictures(inputs).items()}
@@ -77,9 +72,11 @@ def _pictures(inputs: ReportInputs) -> dict[str, Picture]:
 
 def write_report(inputs: ReportInputs, pictures: Mapping[str, bytes]) -> Report:
     """report.md shows the `pictures` that it is given; report.html draws its own."""
-    document = _document(inputs)
-    model = inputs.model.replace(run=inputs.outcome.result.run)
-    files = {**_pages(document, pictures), MODEL_FILE: model.to_json(), **sheets(inputs)}
+    with ThreadPoolExecutor(1) as pool:  # Arrow writes the sheets on another core
+        written = pool.submit(sheets, inputs)
+        document = _document(inputs)
+        model = inputs.model.replace(run=inputs.outcome.result.run)
+        files = {**_pages(document, pictures), MODEL_FILE: model.to_json(), **written.result()}
     return Report(files, verdict_sentence(inputs), document)
 
 

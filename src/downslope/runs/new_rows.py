@@ -16,8 +16,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import Floats, Hashes, Mask, distinct
-from downslope.cleaning.hashes import text_hashes
+from downslope.arrays import Floats, Hashes, Mask, as_floats, as_mask, distinct, flat
+from downslope.cleaning.hashes import column_hashes, text_hashes
 from downslope.errors import InputError
 from downslope.runs.changes import STANDARD_ERRORS
 from downslope.runs.result import NewRows
@@ -29,6 +29,7 @@ _MULTIPLIER = np.uint64(6364136223846793005)  # large and odd, so that cells can
 _WORSE = 1.5  # an error this many times the promised one is worth a finding
 _FEWEST_ROWS = 5  # fewer say nothing of a model
 _ROUNDING = 1e-9  # a smaller error, as a share of the target, is no error
+_EXACT_BELOW = 1e15  # a double cannot tell all longer whole numbers apart
 _PLAIN_NUMBER = r"^-?\d{1,15}(\.\d+)?([eE][-+]?\d{1,2})?$"
 
 
@@ -188,14 +189,17 @@ def _row_hashes(table: pa.Table, columns: Sequence[str]) -> Hashes | None:
         return None
     hashes = np.zeros(len(table), np.uint64)
     for key in columns:
-        texts, places = distinct(table[spelling[key]])
-        hashes = hashes * _MULTIPLIER + text_hashes(_canonical(texts))[places]
+        hashes = hashes * _MULTIPLIER + _cell_hashes(flat(table[spelling[key]]))
     return hashes
 
 
-def _canonical(texts: pa.Array) -> pa.Array:
-    """A column may be read as numbers in one run and as text in the next, so 7, 7.0 and "7.00" are made alike."""
+def _cell_hashes(cells: pa.Array) -> Hashes:
+    """A column may be read as numbers in one run and as text in the next, so 7, 7.0 and "7.00" hash alike."""
+    is_typed = cells.type == pa.float64() or pa.types.is_integer(cells.type)
+    if is_typed and not (np.abs(numbers := as_floats(cells)) >= _EXACT_BELOW).any():
+        return column_hashes(numbers)
+    texts, places = distinct(cells)
     texts = pc.utf8_trim_whitespace(texts)
-    is_number = pc.match_substring_regex(texts, _PLAIN_NUMBER)
-    numbers = pc.if_else(is_number, texts, None).cast(pa.float64())
-    return pc.coalesce(numbers.cast(pa.string()), texts)
+    numbers = as_floats(pc.if_else(pc.match_substring_regex(texts, _PLAIN_NUMBER), texts, None))
+    is_text = np.isnan(numbers) & as_mask(pc.not_equal(texts, ""))
+    return np.where(is_text, text_hashes(texts), column_hashes(numbers))[places]

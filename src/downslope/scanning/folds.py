@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from downslope.arrays import Hashes
+from downslope.arrays import Hashes, sorted_distinct
 from downslope.cleaning.columns import Number, Values, numbers
 from downslope.cleaning.hashes import column_hashes, row_hashes
 from downslope.cleaning.schema import Schema
@@ -55,7 +55,7 @@ def make_splitter(schema: Schema, values: Values, complete: bool) -> Splitter:
         edges = sorted(set(dates[np.arange(1, FOLDS) * rows // FOLDS].tolist()) - {dates[0]})
         splitter, kinds = Splitter(edges=tuple(edges or np.unique(dates)[1:2].tolist())), len(np.unique(dates))
     else:
-        hashes = np.unique(_group_hashes(schema, values) if group else row_hashes(schema, values))
+        hashes = sorted_distinct(_group_hashes(schema, values) if group else row_hashes(schema, values))
         kinds = len(hashes)
         # A sample has met every distinct value only if they are far fewer than its rows.
         splitter = Splitter(

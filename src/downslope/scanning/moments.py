@@ -24,7 +24,7 @@ class Moments:
     """Weighted sums of the products of a constant 1, the terms and the target, in that order.
 
     Each is measured from `origin`, a rough mean fixed before the scan, so that a column like 4e12 + x loses no
-    digits, and the moments of two sets of rows simply add. `products` is sparse for a sum of effects.
+    digits, and the moments of two sets of rows simply add. `products` is sparse for a large sum of effects.
     """
 
     count: int

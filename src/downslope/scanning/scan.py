@@ -20,6 +20,7 @@ from downslope.scanning.moments import Moments
 from downslope.sources.source import Partition
 
 _DESIGN_CELLS = 2_000_000  # non-zero terms that are held at a time
+_DENSE_TERMS = 300  # the moments of so few take little room, and spare a run the import of SciPy
 _NON_ZEROS = 4  # of an effect in a row, roughly
 
 
@@ -74,7 +75,7 @@ def scan_partition(partition: Partition, place: int, scan: Scan, seen: Seen | No
                 continue
             for rows in np.array_split(np.arange(cleaned.rows), -(-cleaned.rows // step)):
                 gram.add(spec.design(take(cleaned.values, rows)), folds[rows])
-        return ScanStats(counts, gram.moments(sparse=spec.is_additive))
+        return ScanStats(counts, gram.moments(sparse=spec.is_additive and spec.size > _DENSE_TERMS))
 
 
 def used_rows(partitions: Sequence[Partition], cleaning: Cleaning) -> Iterator[Values]:

@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from downslope.arrays import Floats
 
-_SMALL = 200  # terms; with more, routines that know of triangles save more time than their import takes
+_SMALL = 300  # terms; with more, routines that know of triangles save more time than their import takes
 _SINGULAR = 1e-12  # a pivot that is a smaller share of its diagonal is rounding
 _JITTERS = (0.0, 1e-11, 1e-8, 1e-5)  # shares of the diagonal that let redundant terms through
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from downslope.arrays import Floats, Hashes, Integers, Mask
+from downslope.arrays import Floats, Hashes, Integers, Mask, sorted_distinct
 from downslope.cleaning.columns import Values, numbers, take
 from downslope.cleaning.counts import RowCounts
 from downslope.cleaning.hashes import row_hashes
@@ -33,7 +33,7 @@ class TrainingRows:
     @cached_property
     def distinct(self) -> int:
         """The number of different rows. Copies of a row are one witness."""
-        return len(np.unique(self.hashes))
+        return len(sorted_distinct(self.hashes))
 
     @property
     def independent(self) -> bool:

@@ -1,6 +1,7 @@
 """The cells that an exported model reads, and the spellings that stand for a level there."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,7 +12,9 @@ from downslope.cleaning.values.dates import as_date
 from downslope.cleaning.values.levels import YES_NO
 from downslope.cleaning.values.missing import MISSING_SPELLINGS
 from downslope.effects import Curve, Season, Slope
+from downslope.effects.base import Columns, OfOneColumn
 from downslope.effects.formula import Axis
+from downslope.model.form import Trend
 from downslope.model.model import Model, sides_of, sums_of
 from downslope.wording import count, short
 
@@ -62,15 +65,23 @@ def simplified(text: str) -> str:
     return re.sub(r"\s+", " ", text.lower()).strip().rstrip(". ")
 
 
-def describe_input(column: Number | Category, model: Model) -> Input:
+def describe_inputs(model: Model) -> dict[str, Input]:
+    """Each of the model's inputs, by name."""
+    sides, columns = defaultdict[str, list[OfOneColumn]](list), model.inputs
+    for summed in sums_of(model.form):
+        for side in sides_of(summed):
+            sides[side.column].append(side)
+    return {name: _described(column, sides[name], columns, model.form.trend) for name, column in columns.items()}
+
+
+def _described(column: Number | Category, sides: list[OfOneColumn], columns: Columns, trend: Trend | None) -> Input:
     """A trend's typical date is its latest."""
     if isinstance(column, Category):
         commonest = sorted((level for level in column.levels if level.key), key=lambda level: -level.rows)
         labels = tuple(level.label for level in commonest)
         typical = labels[0] if labels else ""
         return Input(column.name, column.source, "text", typical, labels=labels, aliases=_aliases(column))
-    trend, embedded, hour = model.form.trend, column.part == "embedded", Season(column=column.name, step="hour")
-    sides = [side for summed in sums_of(model.form) for side in sides_of(summed) if side.column == column.name]
+    embedded, hour = column.part == "embedded", Season(column=column.name, step="hour")
     # A slip moves the column's mean, but not what its lines and curves fill a gap with.
     middle = next((side.fill for side in sides if isinstance(side, Slope | Curve)), column.fill)
     return Input(
@@ -82,7 +93,7 @@ def describe_input(column: Number | Category, model: Model) -> Input:
         low=column.low,
         high=column.high,
         embedded=embedded,
-        found_in=column.source if embedded and isinstance(model.inputs.get(column.source), Category) else None,
+        found_in=column.source if embedded and isinstance(columns.get(column.source), Category) else None,
         timed=hour in sides,
     )
 

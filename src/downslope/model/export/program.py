@@ -11,7 +11,7 @@ import numpy as np
 from downslope.effects.formula import Formula, Table, apply, clipped, constant, total
 from downslope.model.evaluate import LEVEL, error_quantile, held
 from downslope.model.explain import EFFECT, NO_CHANGE, AverageRow
-from downslope.model.export.inputs import Input, describe_input
+from downslope.model.export.inputs import Input, describe_inputs
 from downslope.model.export.tables import Lookups, any_of, interpolated
 from downslope.model.form import Leverage, Spread, Sum
 from downslope.model.model import Model
@@ -52,8 +52,7 @@ def compile_model(model: Model, level: float = LEVEL, prediction_only: bool = Fa
     outputs = {"prediction": compiler.prediction}
     if not prediction_only:
         outputs |= compiler.limits(level) | compiler.explanation()
-    inputs = {name: describe_input(each, model) for name, each in model.inputs.items()}
-    return Program(inputs, outputs, level)
+    return Program(describe_inputs(model), outputs, level)
 
 
 def _table_data(table: Table) -> dict[str, Any]:
