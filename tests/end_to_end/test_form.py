@@ -216,3 +216,19 @@ def test_errors_that_fan_out_get_the_log_scale():
     random = np.random.default_rng(1)
     size = random.lognormal(3, 1.2, 2000)
     assert downslope.fit({"size": size, "price": 50 * size * random.lognormal(0, 0.6, 2000)}, "price").smearing
+
+
+def test_rows_that_repeat_by_chance_are_scored_as_new_rows_would_be():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"rooms": random.integers(1, 4, 2000), "lift": random.choice(["yes", "no"], 2000)})
+    frame["price"] = 2 * frame.rooms + random.integers(0, 3, 2000) + (frame.lift == "yes")
+    model = downslope.fit(frame, "price")
+    assert model.validation["r2"] == pytest.approx(smf.ols("price ~ rooms + lift", frame).fit().rsquared, abs=0.01)
+    assert not model.findings
+
+
+def test_an_exact_law_is_followed_to_its_ends():
+    x = np.random.default_rng(0).standard_t(6, 2000).round(1)
+    frame = table(lambda t, e: np.exp(x), 2000).assign(x=x)
+    got = downslope.fit(frame, "price").predict(frame[abs(x) < 4])
+    assert np.allclose(got.prediction, frame.price[abs(x) < 4], rtol=0.01) and (got.upper < 2 * got.prediction).all()

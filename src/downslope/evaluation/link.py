@@ -7,9 +7,9 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Number
 from downslope.effects.spec import ModelSpec
+from downslope.model.evaluate import LARGEST_LOGARITHM
 from downslope.model.form import Link
 
-_LARGEST_LOGARITHM = 700.0
 _REACH = 3.0  # how many times the greatest target a prediction may be
 _REACH_OF_CURVES = 1.5
 _REACH_OF_A_TREND = 100.0
@@ -30,14 +30,14 @@ def bounded_link(spec: ModelSpec, target: Number, searched: bool, has_trend: boo
 
 def duan_smearing(link: Link, residuals: Floats, weights: Floats | None) -> Link:
     """One factor for all rows: the mean of the exponentiated residuals (Duan 1983)."""
-    return link.replace(smearing=float(np.average(np.exp(np.minimum(residuals, _LARGEST_LOGARITHM)), weights=weights)))
+    return link.replace(smearing=float(np.average(np.exp(np.minimum(residuals, LARGEST_LOGARITHM)), weights=weights)))
 
 
 def row_smearing(link: Link, errors: Floats, relative: Floats) -> Link:
     """Fits log E[exp(error)] = log(smearing) + skew × r², which is exact for normal errors of relative spread r."""
     sizes = np.abs(errors / relative)
     cap = WILD_SIZES * float(np.minimum(sizes, np.quantile(sizes, 0.99)).mean()) * relative
-    ratios = np.exp(np.minimum(errors, np.minimum(cap, _LARGEST_LOGARITHM)))
+    ratios = np.exp(np.minimum(errors, np.minimum(cap, LARGEST_LOGARITHM)))
     skew = 0.0
     if np.ptp(relative):
         squares = relative**2 - np.mean(relative**2)

@@ -11,6 +11,7 @@ from downslope.effects import NumberLevels
 from downslope.evaluation.inference import ClassicalInterval
 from downslope.evaluation.small_sum import boost, coarse_effects
 from downslope.evaluation.student import t_quantiles
+from downslope.model.evaluate import error_quantile
 from downslope.model.form import Spread, Sum
 
 EMPIRICAL_ROWS = 200  # with fewer, the tails of the errors are too thin to read off
@@ -23,7 +24,7 @@ _RELATIVE_RANGE = (0.005, 0.995)  # the quantiles between which a relative sprea
 _MOST_BINS = 8
 _BIN_ROWS = 150
 _SMALLEST_SIZE = 0.05  # of a bin's errors, as a share of the mean size
-_DEVIATION_PER_SIZE = math.sqrt(math.pi / 2)  # of normal errors, per mean absolute error
+_NORMAL_WIDTH = 3.92  # of a 95% interval, in standard deviations
 _FEWEST_ERRORS = 3
 _TAIL_ROWS = 2  # a quantile needs so many errors beyond it
 
@@ -62,7 +63,8 @@ def with_empirical_quantiles(spread: Spread, fitted: Floats, scaled_errors: Floa
 
 def widened_for_unseen_numbers(spread: Spread, mean: Sum) -> Spread:
     """Where a number is really a label, such as a shop's, a new value is as uncertain as the known ones differ."""
-    variance = (_DEVIATION_PER_SIZE * float(np.mean(spread.sizes))) ** 2
+    width = (error_quantile(spread, 0.975) - error_quantile(spread, 0.025)) * float(np.mean(spread.sizes))
+    variance = (width / _NORMAL_WIDTH) ** 2
     for fitted in mean.effects:
         if isinstance(fitted.effect, NumberLevels) and np.var(fitted.theta) > variance > 0:
             widening = math.log1p(np.var(fitted.theta) / variance) / 2

@@ -14,6 +14,7 @@ from downslope.effects.base import Columns
 from downslope.model.form import Fallback, FittedEffect, Form, Link, Spread, Sum
 
 LEVEL = 0.95  # the share of rows that an interval holds, unless another is asked for
+LARGEST_LOGARITHM = 700.0  # whose exponential is finite
 _normal_quantile = NormalDist().inv_cdf
 
 
@@ -128,7 +129,7 @@ class Evaluator:
             distance, normal = error_quantile(spread, probability) * size, _normal_quantile(probability)
             widened = np.copysign(np.sqrt(distance**2 + normal**2 * self.added_variance), normal)
             limit = self.fitted + np.where(self.added_variance > 0, widened, distance)
-            limits.append(np.exp(limit) if link.log else limit)
+            limits.append(np.exp(np.minimum(limit, LARGEST_LOGARITHM)) if link.log else limit)
         lower, upper = limits
         if not link.log and link.low is not None:
             lower = np.maximum(lower, link.low)

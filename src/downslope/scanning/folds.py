@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from downslope.arrays import Hashes, sorted_distinct
+from downslope.arrays import Hashes, Integers, sorted_distinct
 from downslope.cleaning.columns import Number, Values, numbers
 from downslope.cleaning.hashes import column_hashes, row_hashes
 from downslope.cleaning.schema import Schema
@@ -13,6 +13,8 @@ from downslope.errors import InputError
 
 FOLDS = 5
 _DEALT = 1_000  # up to this many distinct rows or groups are dealt round the folds, so that none is empty
+_MOSTLY_REPEATS = 0.5  # the greatest share of rows that are distinct
+_TARGETS_PER_INPUT = 2
 _HALF = np.uint64(32)
 
 FoldIds = NDArray[np.uint8]
@@ -23,6 +25,7 @@ Split = tuple[tuple[int, ...], int]  # the folds to train on, and the one to tes
 class Splitter:
     dealt: tuple[int, ...] = ()  # sorted hashes
     edges: tuple[float, ...] = ()  # for a date: where each later period starts
+    spreads_repeats: bool = False  # whether equal rows are separate observations, and go round the folds
 
     @property
     def splits(self) -> list[Split]:
@@ -39,7 +42,24 @@ class Splitter:
             dealt = np.array(self.dealt, np.uint64)
             places = np.minimum(np.searchsorted(dealt, hashes), len(dealt) - 1)
             folds = np.where(dealt[places] == hashes, places % FOLDS, folds).astype(np.uint8)
-        return folds
+        return ((folds + _occurrences(hashes)) % FOLDS).astype(np.uint8) if self.spreads_repeats else folds
+
+
+def _occurrences(hashes: Hashes) -> Integers:
+    """How many equal hashes come before each."""
+    order = np.argsort(hashes, kind="stable")
+    ordered, occurrences = hashes[order], np.empty(len(hashes), np.int64)
+    occurrences[order] = np.arange(len(hashes)) - np.searchsorted(ordered, ordered)
+    return occurrences
+
+
+def _repeat_by_chance(schema: Schema, values: Values, distinct_rows: int) -> bool:
+    """Rows of a few coarse values repeat without being copies. The same inputs then come with several targets."""
+    target = numbers(values, schema.target.name)
+    if distinct_rows > _MOSTLY_REPEATS * len(target):
+        return False
+    distinct_inputs = len(sorted_distinct(row_hashes(schema, values | {schema.target.name: np.zeros(len(target))})))
+    return distinct_rows >= _TARGETS_PER_INPUT * distinct_inputs
 
 
 def _group_hashes(schema: Schema, values: Values) -> Hashes:
@@ -58,9 +78,8 @@ def make_splitter(schema: Schema, values: Values, complete: bool) -> Splitter:
         hashes = sorted_distinct(_group_hashes(schema, values) if group else row_hashes(schema, values))
         kinds = len(hashes)
         # A sample has met every distinct value only if they are far fewer than its rows.
-        splitter = Splitter(
-            dealt=tuple(hashes.tolist()) if kinds <= (_DEALT if complete else min(_DEALT, rows // 50)) else ()
-        )
+        dealt = tuple(hashes.tolist()) if kinds <= (_DEALT if complete else min(_DEALT, rows // 50)) else ()
+        splitter = Splitter(dealt, spreads_repeats=not group and _repeat_by_chance(schema, values, kinds))
     if group and complete and kinds == 1:
         raise InputError(
             f'"{group.name}" has only one value, so --split-by cannot hold any of it out. Choose another column.'

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -36,7 +36,7 @@ class Scan:
     def key(self) -> str:
         """Equal where two scans would give the same moments and counts."""
         spec = self.spec and self.spec.model_dump_json()
-        facts = [self.cleaning.key(), spec, self.splitter.dealt, self.splitter.edges]
+        facts = [self.cleaning.key(), spec, astuple(self.splitter)]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 

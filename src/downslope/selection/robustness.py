@@ -8,6 +8,7 @@ from downslope.selection.penalties import PenalisedFit
 
 HUBER = 1.5  # robust deviations
 _FULL_WEIGHT_SHARE = 0.8  # of the rows, at least
+_SMALLEST_DELTA = 0.01  # of the target's spread; else a nearly exact fit would disown ever more rows
 _WILD_WIDTHS = 2.0  # of the middle nine tenths of the targets
 _HEAP_SHARE = 0.5  # where so many rows share one target, the others are the signal and not outliers
 _GREATEST_BIAS = 0.1  # that the weights may bring, as a share of the mean target
@@ -28,6 +29,7 @@ def huber_delta(fit: PenalisedFit, log_target: bool) -> float | None:
     """The residual beyond which a row's weight falls; None where all rows should keep theirs."""
     sizes, target = np.abs(fit.residuals), fit.design.target
     delta = max(HUBER * robust_deviation(fit.held_out_residuals), float(np.quantile(sizes, _FULL_WEIGHT_SHARE)))
+    delta = max(delta, _SMALLEST_DELTA * robust_deviation(target - np.median(target)))
     if not delta or _is_heaped(target):
         return None
     if log_target:  # smearing restores the mean

@@ -32,8 +32,8 @@ class TrainingRows:
 
     @cached_property
     def distinct(self) -> int:
-        """The number of different rows. Copies of a row are one witness."""
-        return len(sorted_distinct(self.hashes))
+        """The number of witnesses. Copies of a row are one."""
+        return self.count if self.splitter.spreads_repeats else len(sorted_distinct(self.hashes))
 
     @property
     def independent(self) -> bool:
