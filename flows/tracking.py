@@ -10,6 +10,7 @@ from downslope.config.settings import Settings
 from downslope.errors import DownslopeError, InputError, ServerError
 from downslope.flows.server.connection import quieten_prefect, users_server
 from downslope.flows.server.embedded import EmbeddedServer, Server, own_server
+from downslope.progress import Progress
 
 
 @contextlib.contextmanager
@@ -19,7 +20,7 @@ def tracking() -> Iterator[Callable[..., dict[str, Any]]]:
     yield functools.partial(_run, None if users_server() else own_server())
 
 
-def _run(server: Server | None, settings: Settings, progress: Callable[[str, float | None], None]) -> dict[str, Any]:
+def _run(server: Server | None, settings: Settings, progress: Progress) -> dict[str, Any]:
     # Imported only now that the server is launched.
     from downslope.tasks.context import RunContext, run_context
 

@@ -1,4 +1,4 @@
-"""The clean task."""
+"""The clean task: proposes how each column is read."""
 
 from prefect import get_run_logger
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from downslope.job import Progress, silent
+from downslope.progress import Progress, silent
 from downslope.tasks.head_start import HeadStart
 
 

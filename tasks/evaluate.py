@@ -1,4 +1,4 @@
-"""The evaluate task."""
+"""The evaluate task: measures the error on unseen rows, and finishes the model."""
 
 from prefect import get_run_logger
 

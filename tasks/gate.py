@@ -1,4 +1,4 @@
-"""The gate task."""
+"""The gate task: fails the flow run if a gate refused the model."""
 
 from prefect import get_run_logger
 

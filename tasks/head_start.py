@@ -14,8 +14,9 @@ from typing import Any
 
 from downslope import stages
 from downslope.config.settings import Settings
-from downslope.job import Job, Progress, open_job
+from downslope.job import Job, open_job
 from downslope.pipeline import run_stages
+from downslope.progress import Progress
 from downslope.sources.source import Source
 
 _PUBLISHING_STAGE = "report"

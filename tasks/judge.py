@@ -1,4 +1,4 @@
-"""The judge task."""
+"""The judge task: compares the fit with the job's current model, and applies the gates."""
 
 from prefect import get_run_logger
 

@@ -1,4 +1,4 @@
-"""The load task."""
+"""The load task: opens the source and samples it."""
 
 from typing import Any
 

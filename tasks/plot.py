@@ -1,4 +1,4 @@
-"""The plot task."""
+"""The plot task: draws the report's pictures."""
 
 from prefect import get_run_logger
 

@@ -1,4 +1,4 @@
-"""The report task."""
+"""The report task: writes the run's folder."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The scale task."""
+"""The scale task: centres and scales the terms."""
 
 from prefect import get_run_logger
 

@@ -1,4 +1,4 @@
-"""The scan task."""
+"""The scan task: reads every row into moments."""
 
 from prefect import get_run_logger
 

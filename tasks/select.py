@@ -1,4 +1,4 @@
-"""The select task."""
+"""The select task: chooses the model's effects."""
 
 from prefect import get_run_logger
 

@@ -1,4 +1,4 @@
-"""The train task."""
+"""The train task: finds θ by gradient descent."""
 
 from prefect import get_run_logger
 

@@ -71,8 +71,7 @@ def _check_users_server(address: str) -> None:
         client = get_client(sync_client=True)
     except (ImportError, ValueError):  # how httpx refuses a kind of proxy
         raise ServerError(
-            f"The Prefect server at {shown} cannot be reached through this proxy. Add its host to NO_PROXY, "
-            "or for a socks5:// proxy run `pip install socksio`."
+            f"The Prefect server at {shown} cannot be reached through this proxy. Add its host to NO_PROXY."
         ) from None
     with client:
         if client.api_healthcheck() is not None:

@@ -30,6 +30,11 @@ class TrainingError(DownslopeError):
     status = 3
 
 
+def reason_of(error: Exception) -> str:
+    """What may be stored or sent on of an error. The text of an unexpected one might quote an address."""
+    return str(error) if isinstance(error, DownslopeError) else f"A fault in Downslope: {type(error).__name__}."
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or nothing."""
     spellings = {name.casefold(): name for name in known}

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from downslope.cleaning.schema import Schema
 from downslope.config.settings import ReadingSettings, Settings, differing
 from downslope.model.model import Model
+from downslope.progress import Progress, silent
 from downslope.runs.folder import JobFolder
 from downslope.runs.publishing import recorded_run
 from downslope.scanning import workers
@@ -18,12 +19,6 @@ from downslope.scanning.scan import Scan
 from downslope.selection.memory import Remembered
 from downslope.sources.files import scratch_folder
 from downslope.sources.source import Source
-
-Progress = Callable[[str, float | None], None]  # what is going on, and what share of it is done
-
-
-def silent(activity: str, share: float | None) -> None:
-    """Shows no progress."""
 
 
 @dataclass(frozen=True)

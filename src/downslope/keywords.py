@@ -6,26 +6,14 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from downslope.config.commands import for_python
-from downslope.config.settings import (
-    CleaningSettings,
-    ColumnSettings,
-    DescentSettings,
-    ModelSettings,
-    ReadingSettings,
-    ScheduleSettings,
-    Settings,
-)
+from downslope.config.settings import SETTINGS_OF_THE_FIT, ReadingSettings, ScheduleSettings, Settings
 from downslope.errors import DownslopeError, InputError
 
-_GROUPS_OF_FIT = (ColumnSettings, ReadingSettings, CleaningSettings, ModelSettings, DescentSettings)
 _GATES_WITHOUT_HISTORY = ("min_r2", "max_error", "min_rows")
 _ONLY_FOR_FILES = ("query", "sheet", "encoding", "separator", "header_line")
 
 OF_PREDICT = frozenset({"query", *ReadingSettings.model_fields})
-OF_FIT = frozenset(
-    {name for group in _GROUPS_OF_FIT for name in group.model_fields} - {"source", "compare"}
-    | {*_GATES_WITHOUT_HISTORY, "dask"}
-)
+OF_FIT = frozenset({*SETTINGS_OF_THE_FIT, *_GATES_WITHOUT_HISTORY, "dask"})
 OF_RUN = frozenset(Settings.model_fields.keys() - ScheduleSettings.model_fields.keys() - {"source"})
 
 

@@ -7,8 +7,9 @@ from downslope.config.settings import Settings
 from downslope.descent.training import Training
 from downslope.errors import TrainingError
 from downslope.evaluation.evaluation import Evaluation
-from downslope.job import Job, Progress, open_job, silent, unrecorded
+from downslope.job import Job, open_job, unrecorded
 from downslope.model.model import Model
+from downslope.progress import Progress, silent
 from downslope.reporting.inputs import ReportInputs
 from downslope.runs.gates import failed_gates
 from downslope.runs.summary import fit_summary

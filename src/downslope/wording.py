@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
+INTERCEPT = "(intercept)"  # the name of θ₀, wherever terms are listed
+
 
 def figure(value: float | None, digits: int = 4) -> str:
     """At least so many significant figures, with thousands separators."""

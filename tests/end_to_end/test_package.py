@@ -20,7 +20,7 @@ FOLDERS = {
 }
 # A part imports only from those before it.
 ORDER = [
-    *("version", "errors", "wording", "arrays", "config", "keywords"),
+    *("version", "errors", "wording", "progress", "arrays", "config", "keywords"),
     *("sources", "cleaning", "effects", "scanning", "selection", "descent", "model", "evaluation", "runs", "reporting"),
     *("job", "stages", "pipeline", "api", "regressor", "tasks", "flows", "cli", "__main__"),
 ]

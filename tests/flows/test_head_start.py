@@ -6,7 +6,7 @@ from tables import cars, write
 
 from downslope.config.settings import Settings
 from downslope.errors import InputError
-from downslope.job import silent
+from downslope.progress import silent
 from downslope.runs.identity import is_running
 from downslope.tasks.head_start import HeadStart
 

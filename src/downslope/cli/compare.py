@@ -1,14 +1,14 @@
-"""`downslope compare`."""
+"""`downslope compare`: two runs side by side."""
 
 from collections.abc import Callable
 from typing import Any
 
-from downslope.cli.columns import aligned
+from downslope.cli.aligned import aligned
 from downslope.config.settings import option
 from downslope.runs.changes import Changes, compare, same_name
 from downslope.runs.lookup import find_result
-from downslope.runs.result import INTERCEPT, RunResult
-from downslope.wording import clipped, count, figure, listed, printable, r2_text
+from downslope.runs.result import RunResult
+from downslope.wording import INTERCEPT, clipped, count, figure, listed, printable, r2_text
 
 _MOST_LINES = 15  # in each of the lists of columns, terms and drifts
 _ABSENT = "-"

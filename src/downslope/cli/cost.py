@@ -1,11 +1,13 @@
 """`downslope cost`: the cost of guessed lines, with the working shown."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import Any
 
 from downslope import stages
 from downslope.arrays import Floats
+from downslope.cli.aligned import aligned
 from downslope.config.jobs import find_jobs
 from downslope.config.settings import Settings, parse_numbers
 from downslope.descent.losses import FORMULAS
@@ -76,8 +78,7 @@ def _working(problem: Problem, theta: Floats, cost: float, settings: Settings) -
 
 
 def _aligned(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("".join(f"  {cell:>{width}}" for cell, width in zip(row, widths, strict=True)) for row in rows)
+    return textwrap.indent(aligned(rows, ">" * len(rows[0])), "  ")
 
 
 def _draw(problem: Problem, guesses: Guesses, settings: Settings) -> Path:
@@ -85,7 +86,7 @@ def _draw(problem: Problem, guesses: Guesses, settings: Settings) -> Path:
 
     (x,), y = _sample(problem)
     picture = guesses_png(x, y, (problem.names[0], _target_name(problem)), guesses.thetas, guesses.costs, guesses.curve)
-    path = Path(settings.reports) / f"{settings.name or default_name(settings.source)}-guesses.png"
+    path = Path(settings.reports).expanduser() / f"{settings.name or default_name(settings.source)}-guesses.png"
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, picture)

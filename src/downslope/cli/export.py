@@ -1,4 +1,4 @@
-"""`downslope export`."""
+"""`downslope export`: a model as SQL, a formula or a workbook."""
 
 import re
 import sys

@@ -1,9 +1,9 @@
-"""`downslope history`."""
+"""`downslope history`: a job's runs, one to a line."""
 
 import json
 from typing import Any
 
-from downslope.cli.columns import aligned
+from downslope.cli.aligned import aligned
 from downslope.runs.folder import MODEL_FILE, JobFolder
 from downslope.runs.lookup import find_job
 from downslope.runs.result import RunResult

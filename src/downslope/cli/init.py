@@ -1,4 +1,4 @@
-"""`downslope init`."""
+"""`downslope init`: looks at a table, and writes downslope.toml for it."""
 
 import json
 import re

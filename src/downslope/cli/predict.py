@@ -1,4 +1,4 @@
-"""`downslope predict`."""
+"""`downslope predict`: prices new rows with a saved model."""
 
 import shlex
 import sys

@@ -3,9 +3,9 @@
 import contextlib
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-Progress = Callable[[str, float | None], None]  # what is going on, and what share of it is done
+from downslope.progress import Progress
 
 _QUIET_SECONDS = 15  # between lines in a log
 

@@ -1,4 +1,4 @@
-"""`downslope run`."""
+"""`downslope run`: fits each job, and prints its summary."""
 
 import contextlib
 import json
@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from downslope.cli import tell_failure
-from downslope.cli.progress import Progress, showing_progress
+from downslope.cli.progress import showing_progress
 from downslope.cli.startup import start_arrow_without_pandas
 from downslope.cli.summary import summary
 from downslope.config.jobs import find_jobs
 from downslope.config.settings import Settings
 from downslope.errors import InputError, TrainingError
+from downslope.progress import Progress
 from downslope.runs.result import RunResult
 
 Runner = Callable[[Settings, Progress], dict[str, Any]]  # runs a job, and returns its result.json

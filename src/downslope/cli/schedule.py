@@ -1,4 +1,4 @@
-"""`downslope schedule`."""
+"""`downslope schedule`: serves jobs on their timetables until it is stopped."""
 
 from typing import Any
 

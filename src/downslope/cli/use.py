@@ -1,4 +1,4 @@
-"""`downslope use`."""
+"""`downslope use`: makes an earlier run's model the current one."""
 
 import sys
 from typing import Any

@@ -71,6 +71,11 @@ def scheme_of(source: str) -> str:
     return url[1].lower().partition("+")[0] if url else ""
 
 
+def sqlite_path(source: str) -> str:
+    """What a `sqlite:///` address names, with any "#table". As in SQLAlchemy, an absolute path has a fourth slash."""
+    return source.partition("://")[2].removeprefix("/")
+
+
 def conceal(source: str) -> str:
     """The address with a mark in place of its user, password and query.
 
@@ -170,7 +175,7 @@ def table_address(source: str) -> TableAddress | None:
         query = "?" + url.query if url.query else ""
         return TableAddress("postgresql", f"postgresql://{login}{url.place}{query}", unquote(url.table[1:]))
     if scheme == "sqlite":
-        path, _, table = source.partition("://")[2].removeprefix("/").partition("#")
+        path, _, table = sqlite_path(source).partition("#")
         return TableAddress("sqlite", path, table)
     if scheme:
         return None

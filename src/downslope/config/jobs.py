@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from downslope.config.addresses import is_url, scheme_of, scrubbed
+from downslope.config.addresses import is_url, scheme_of, scrubbed, sqlite_path
 from downslope.config.settings import Settings, make_settings
 from downslope.errors import InputError, suggestion
 from downslope.version import JOBS_FORMAT
@@ -122,7 +122,7 @@ def _addresses_beside(path: Path, settings: Settings) -> dict[str, str]:
 def _beside(path: Path, address: str) -> str:
     """A relative address, as seen from the folder of the file at `path`."""
     if scheme_of(address) == "sqlite":
-        return "sqlite:///" + _beside(path, address.partition("://")[2].removeprefix("/"))
+        return "sqlite:///" + _beside(path, sqlite_path(address))
     if is_url(address) or address.startswith("${"):
         return address
     return os.path.normpath(path.parent / Path(address).expanduser())

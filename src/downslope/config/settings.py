@@ -30,6 +30,7 @@ __all__ = [
     "CHOICES",
     "GROUPS",
     "MAX_ITERATIONS",
+    "SETTINGS_OF_THE_FIT",
     "CleaningSettings",
     "ColumnSettings",
     "Cost",
@@ -62,6 +63,8 @@ GROUPS: dict[type[SettingsGroup], str] = {
     ScheduleSettings: "Schedule",
 }
 _GROUPS_OF_THE_FIT = (ColumnSettings, ReadingSettings, CleaningSettings, ModelSettings, DescentSettings)
+# The settings that bear on θ: not the source's address, the gates or the way of running.
+SETTINGS_OF_THE_FIT = {name for group in _GROUPS_OF_THE_FIT for name in group.model_fields} - {"source", "compare"}
 _MAY_BE_URLS = ("source", "score", "output", "notify", "dask")
 
 
@@ -142,9 +145,8 @@ class Settings(
         return self.form != "plain" and not self.plain_because
 
     def of_the_fit(self) -> dict[str, Any]:
-        """The given settings that bear on θ: not the source's address, the gates or the way of running."""
-        bearing = {name for group in _GROUPS_OF_THE_FIT for name in group.model_fields} - {"source", "compare"}
-        return {name: value for name, value in self.given().items() if name in bearing}
+        """Those of the given settings that bear on θ."""
+        return {name: value for name, value in self.given().items() if name in SETTINGS_OF_THE_FIT}
 
 
 def differing(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:

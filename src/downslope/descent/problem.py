@@ -16,8 +16,8 @@ from downslope.scanning.folds import Split
 from downslope.scanning.moments import Moments, merged
 from downslope.scanning.sample import Sample
 from downslope.selection.direct import Coefficients, NormalEquations, Ridge
+from downslope.wording import INTERCEPT
 
-INTERCEPT = "(intercept)"
 BATCH_CELLS = 2_000_000  # of a dense design that is held at a time
 
 

@@ -10,9 +10,8 @@ import numpy as np
 from downslope.cleaning.columns import Number
 from downslope.effects import Effect, Pair, Slope
 from downslope.model.model import Model
-from downslope.wording import figure, printable
+from downslope.wording import INTERCEPT, figure, printable
 
-INTERCEPT = "(intercept)"
 _MOST_TERMS = 30
 _FEWEST_DIGITS, _MOST_DIGITS = 5, 16
 _ROUNDING = 1e-6  # the share of the target's range by which a rounded θ may move a prediction

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from downslope.config.settings import make_settings
 from downslope.keywords import OF_PREDICT, refuse_ignored, worded_for_python
-from downslope.model.display import INTERCEPT
 from downslope.model.model import Model
 from downslope.model.predict import check_level, open_predictor
+from downslope.wording import INTERCEPT
 
 
 def predicted_frame(model: Model, data: Any, explain: bool, level: float, reading: dict[str, Any]) -> pd.DataFrame:

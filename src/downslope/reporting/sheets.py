@@ -8,9 +8,9 @@ from downslope.cleaning.columns import numbers
 from downslope.cleaning.log import CleaningLog
 from downslope.descent.history import CostHistory
 from downslope.reporting.inputs import ReportInputs
-from downslope.runs.result import INTERCEPT
 from downslope.sources.csv_text import csv_file
 from downslope.sources.names import name_key
+from downslope.wording import INTERCEPT
 
 
 def sheets(inputs: ReportInputs) -> dict[str, bytes]:

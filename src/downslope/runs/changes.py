@@ -8,8 +8,8 @@ from datetime import MAXYEAR, MINYEAR, date, timedelta
 from typing import TYPE_CHECKING
 
 from downslope.config.settings import differing
-from downslope.runs.result import INTERCEPT, FitSummary, LevelSummary, NumberSummary, RunResult
-from downslope.wording import figure, percent, short
+from downslope.runs.result import FitSummary, LevelSummary, NumberSummary, RunResult
+from downslope.wording import INTERCEPT, figure, percent, short
 
 if TYPE_CHECKING:
     from downslope.arrays import Floats

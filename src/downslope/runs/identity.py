@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from downslope.config.addresses import file_name, identity, is_url, scheme_of
+from downslope.config.addresses import file_name, identity, is_url, scheme_of, sqlite_path
 from downslope.config.jobs import is_example
 from downslope.config.settings import Settings
 from downslope.runs.folder import EXAMPLE, STATUS_FILE, JobFolder, lock_of, locked
@@ -58,11 +58,6 @@ def _as_folder_name(text: str) -> str:
     return re.sub(r"[^\w .+-]+", "-", text)[:_LONGEST_NAME].strip("-+. ") or "table"
 
 
-def _as_path(source: str) -> str:
-    """sqlite:///shop.db#sales is the same source as shop.db#sales."""
-    return source.partition("://")[2].removeprefix("/") if scheme_of(source) == "sqlite" else source
-
-
 def _absolute(path: str) -> str:
     """Links are not followed: one that is repointed to each day's export names the same source every day."""
     return os.path.normpath(Path(path).expanduser().absolute())
@@ -72,7 +67,7 @@ def source_ids(settings: Settings) -> tuple[str, ...]:
     """Digests of the source. It is the same if it is where it was, or has moved along with its reports."""
     if is_example(settings.source) and not settings.where:
         return (EXAMPLE,)
-    source = _as_path(settings.source)
+    source = sqlite_path(settings.source) if scheme_of(settings.source) == "sqlite" else settings.source
     forms = [identity(source)]
     if not is_url(source):
         forms = [_absolute(source), os.path.realpath(Path(source).expanduser())]

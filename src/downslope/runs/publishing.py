@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from downslope.config.settings import Settings
-from downslope.errors import DownslopeError, InputError
+from downslope.errors import InputError, reason_of
 from downslope.runs.folder import MODEL_FILE, RESULT_FILE, JobFolder, locked
 from downslope.runs.identity import claim_folder, find_folder, job_name
 from downslope.runs.notices import notify
@@ -108,7 +108,7 @@ def _show_divergence(folder: JobFolder, error: Exception) -> None:
 
 def _record_error(folder: JobFolder, settings: Settings, error: Exception) -> None:
     """A slip in a first command leaves no trace. If writing fails too, the first failure is the one to tell."""
-    reason = str(error) if isinstance(error, DownslopeError) else f"A fault in Downslope: {type(error).__name__}."
+    reason = reason_of(error)
     index = None
     if settings.name or folder.runs() or not isinstance(error, InputError):
         with contextlib.suppress(InputError, OSError):

@@ -10,7 +10,6 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from downslope.config.frozen import FrozenModel
 from downslope.version import RESULT_FORMAT, VERSION
 
-INTERCEPT = "(intercept)"
 RUN_STAMP = "%Y-%m-%d_%H%M%S_%f"  # a run's name is its time in UTC, to the millisecond
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from downslope.config.addresses import shown
 from downslope.config.settings import Settings
-from downslope.errors import DownslopeError, InputError
+from downslope.errors import DownslopeError, InputError, reason_of
+from downslope.progress import Progress, silent
 from downslope.runs.folder import MODEL_FILE, Record
 from downslope.runs.identity import find_folder
 from downslope.runs.notices import notify
@@ -12,14 +13,8 @@ from downslope.runs.publishing import record_scoring
 from downslope.runs.result import ScoringOutcome
 from downslope.wording import count
 
-Progress = Callable[[str, float | None], None]
 
-
-def _silent(activity: str, share: float | None) -> None:
-    """Shows no progress."""
-
-
-def score(settings: Settings, progress: Progress = _silent) -> ScoringOutcome:
+def score(settings: Settings, progress: Progress = silent) -> ScoringOutcome:
     """Replaces `output` with the priced rows. A failure leaves it as it was, is announced, and is raised."""
     folder = find_folder(settings)
     try:
@@ -46,7 +41,7 @@ def score(settings: Settings, progress: Progress = _silent) -> ScoringOutcome:
 def with_scoring(
     settings: Settings,
     train: Callable[[], Record],
-    progress: Progress = _silent,
+    progress: Progress = silent,
     score: Callable[[Settings, Progress], ScoringOutcome] = score,
 ) -> Record:
     """Calls `train`, and then scores even if it failed, provided that the job has a model.
@@ -77,5 +72,4 @@ def with_scoring(
 
 
 def _failure(error: Exception) -> str:
-    reason = str(error) if isinstance(error, DownslopeError) else f"A fault in Downslope: {type(error).__name__}."
-    return f"Scoring failed, and the output is as it was. {reason}"
+    return f"Scoring failed, and the output is as it was. {reason_of(error)}"

@@ -11,9 +11,10 @@ from downslope.model.model import Model
 from downslope.runs import result as records
 from downslope.runs.changes import summarise_levels, summarise_numbers
 from downslope.runs.new_rows import RowSample
-from downslope.runs.result import INTERCEPT, FitSummary, LevelSummary, NumberSummary
+from downslope.runs.result import FitSummary, LevelSummary, NumberSummary
 from downslope.scanning.moments import merged
 from downslope.scanning.outcome import Scanned
+from downslope.wording import INTERCEPT
 
 _STRONGEST = 6
 # A row's hash is of its cleaned values. With one of these changed, two runs draw different rows.
