@@ -152,3 +152,10 @@ def test_refusals(address, said, monkeypatch):
     with pytest.raises(InputError, match=said):
         write_table(address, [TABLE], TABLE)
     assert not Path(address).exists()
+
+
+@pytest.mark.parametrize("name", ["out.feather", "out.tsv", "out.json", "out.pkl", "out.csv.lz4", "OUT.XLS"])
+def test_an_ending_that_promises_another_format_does_not_get_csv(name):
+    with pytest.raises(InputError, match=r"ends in \.csv"):
+        write_table(name, [TABLE], TABLE)
+    assert not Path(name).exists()

@@ -1,6 +1,5 @@
 """Writes a table to a file or a database. The old content is replaced whole or not at all."""
 
-import codecs
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -13,15 +12,17 @@ from downslope.config.addresses import conceal, is_url, reveal, shown, table_add
 from downslope.errors import InputError
 from downslope.sources.csv_text import csv_header, csv_rows
 from downslope.sources.files import replacing, scratch_folder
-from downslope.sources.formats import PARQUET
+from downslope.sources.formats import FOREIGN_ENDINGS, PARQUET, TABLE_ENDINGS
 from downslope.sources.output_types import TypeSurvey, conformed
 from downslope.sources.source import Source
 from downslope.sources.spool import spool
+from downslope.sources.storage import CODEC_ENDINGS
 
 Input = Source | str | os.PathLike[str]
 
-# Endings that promise something other than CSV, which any other ending gets.
-_NOT_WRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".ndjson", ".zip", ".gz", ".bz2", ".xz", ".zst")
+_WRITTEN = {*PARQUET.endings, ".xlsx", ".csv", ".txt", ".dat", ".data"}
+# Endings that promise a format that is not written. An ending that promises nothing gets CSV.
+_NOT_WRITTEN = {*TABLE_ENDINGS, *FOREIGN_ENDINGS, *CODEC_ENDINGS, ".zip"} - _WRITTEN
 
 
 def write_table(
@@ -67,9 +68,9 @@ def write_table(
     return rows
 
 
-def write_csv(stream: IO[bytes], batches: Iterable[pa.Table], schema: pa.Schema, mark: bool = False) -> int:
-    """Writes UTF-8 in which no text is a formula, and returns the number of rows. `mark` adds a byte order mark."""
-    stream.write((codecs.BOM_UTF8 if mark else b"") + csv_header(schema.empty_table()))
+def write_csv(stream: IO[bytes], batches: Iterable[pa.Table], schema: pa.Schema) -> int:
+    """Writes UTF-8 in which no text is a formula, and returns the number of rows."""
+    stream.write(csv_header(schema.empty_table()))
     rows = 0
     for table in batches:
         stream.write(csv_rows(table))

@@ -18,7 +18,7 @@ from downslope.errors import DownslopeError, InputError, TransientError
 from downslope.sources.files import writing
 from downslope.sources.partition import SplitRow
 
-_CODEC_ENDINGS = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".lz4")
+CODEC_ENDINGS = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".lz4")
 _CODEC_SIGNATURES = {
     "gzip": rb"\x1f\x8b",
     "bz2": rb"BZh\d(1AY&SY|\x17rE8P)",
@@ -91,7 +91,7 @@ class FileRef:
 def format_ending(name: str) -> str:
     """A name's ending in lower case, under that of any compression: ".csv" for "Sales.CSV.gz"."""
     path = PurePath(name.lower())
-    return PurePath(path.stem).suffix if path.suffix in _CODEC_ENDINGS else path.suffix
+    return PurePath(path.stem).suffix if path.suffix in CODEC_ENDINGS else path.suffix
 
 
 def local_file(path: Path, label: str) -> FileRef:
