@@ -42,10 +42,9 @@ def test_bundles_give_the_same_fit_and_the_same_account(run, opened, monkeypatch
     assert (together.folder / "dropped_rows.csv").read_text() == (apart.folder / "dropped_rows.csv").read_text()
 
 
-def test_a_change_to_any_file_of_a_bundle_is_seen(run, opened, small_blocks):
+def test_a_change_to_any_file_of_a_bundle_is_seen(run, small_blocks):
     write_shops(rows=70)
-    before, used = opened("shops").fingerprint(), run("shops", "--form", "plain").result["rows"]["used"]
+    used = run("shops", "--form", "plain").result["rows"]["used"]
     with Path("shops/033.csv").open("a") as file:
         file.write("Petrol,5000,19500\n")
-    assert opened("shops").fingerprint() != before
     assert run("shops", "--form", "plain").result["rows"]["used"] == used + 1

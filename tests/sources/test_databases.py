@@ -57,10 +57,10 @@ def test_views_and_repeated_names(database, read):
 def test_every_pass_sees_the_same_rows(database, opened, small_blocks):
     database.load("many", with_fuel(cars(6000)))
     source = opened(database.url, query="select *, random() as draw from many")
-    before = source.fingerprint()
+    before = [batch.table for partition in source.partitions for batch in partition.batches(Request())]
     database.execute("delete from many")
     batches = [batch for partition in source.partitions for batch in partition.batches(Request())]
-    assert not source.whole and source.fingerprint() == before
+    assert not source.whole and [batch.table for batch in batches] == before
     assert sum(len(batch.table) for batch in batches) == source.rows == 6000
     assert [batch.closes for batch in batches] == [False] * (len(batches) - 1) + [True]
 

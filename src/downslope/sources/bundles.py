@@ -4,8 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from downslope.sources.partition import Batch, Request
-from downslope.sources.unify import File, Partition
+from downslope.sources.partition import Batch, File, Partition, Request
 
 FEWEST_FILES = 64  # with fewer small files, the fixed costs add up to little
 _SMALL_ROWS = 2_000
@@ -38,12 +37,6 @@ def bundled(partitions: Sequence[Partition], files: Sequence[File]) -> tuple[Par
         run = list(alike)
         grouped += _bundles(run, files) if small else run
     return tuple(grouped)
-
-
-def unbundled(partitions: Sequence[Partition]) -> Iterator[Partition]:
-    """The partitions with each bundle's members in its place."""
-    for partition in partitions:
-        yield from partition.reader.members if isinstance(partition.reader, Bundle) else [partition]
 
 
 def _bundles(run: list[Partition], files: Sequence[File]) -> Iterator[Partition]:

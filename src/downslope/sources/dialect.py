@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from downslope.config import limits
 from downslope.config.settings import ReadingSettings
 from downslope.errors import InputError
+from downslope.sources.decimal_marks import proven_mark
 from downslope.sources.header import HEAD_ROWS, Header, find_header
 from downslope.sources.names import check_width
 from downslope.sources.partition import Guess
 from downslope.sources.separator import SEPARATORS, choose_separator, split_lines
 from downslope.sources.storage import FileRef
-from downslope.sources.unify import proven_mark
 from downslope.wording import count
 
 _ENCODINGS = (

@@ -1,14 +1,20 @@
-"""What every format offers: readers that yield a table's rows in batches."""
+"""The parts of a source: its files, their partitions, and the readers that yield a partition's rows in batches."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from downslope.arrays import Integers
 from downslope.config.settings import ReadingSettings
+from downslope.sources.decimal_marks import with_decimal_points
+from downslope.sources.names import name_key
+
+if TYPE_CHECKING:
+    from downslope.sources.storage import FileRef
 
 _SAMPLED_COLUMN_CHUNKS = 2_000  # partitions times columns: each pair has a fixed cost
 
@@ -93,6 +99,67 @@ class TableMetadata:
     units: Mapping[str, str] = field(default_factory=dict)
     guesses: tuple[Guess, ...] = ()
     categorical: frozenset[str] = frozenset()  # columns whose stored type says that they are categories
+
+
+@dataclass(frozen=True)
+class File:
+    """One opened file, table or DataFrame of a source."""
+
+    label: str
+    metadata: TableMetadata
+    stored: "FileRef | None" = None
+    constants: Mapping[str, str] = field(default_factory=dict)  # columns from folders such as year=2024
+    bundled: bool = False  # whether it is read with other small files, and so has no counts of its own to cache
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A part of one file, whose batches have the source's columns in the source's spelling and order."""
+
+    file: int
+    reader: BatchReader
+    names: tuple[str, ...]
+    own_names: tuple[str, ...] = ()
+    constants: tuple[tuple[str, str], ...] = ()  # from folders such as year=2024
+    swaps_marks: bool = False  # whether the file has decimal commas, and others in the source have points
+    blank_rows: bool = False  # whether a blank line among the rows is a row of blank cells
+
+    def batches(self, request: Request) -> Iterator[Batch]:
+        """The rows, in order."""
+        for batch in self.reader.batches(self._in_own_terms(request)):
+            table = with_decimal_points(batch.table) if self.swaps_marks else batch.table
+            if tuple(table.column_names) != self.names:
+                table = self._aligned(table)
+            if table is not batch.table:
+                batch = replace(batch, table=table)
+            yield _with_blank_rows(batch) if self.blank_rows and batch.blank_lines else batch
+
+    def _in_own_terms(self, request: Request) -> Request:
+        if self.own_names and self.own_names != self.names:
+            needed = request.needed and self._respelled(request.needed)
+            request = replace(request, plain=self._respelled(request.plain), needed=needed)
+        return replace(request, plain=frozenset()) if self.swaps_marks else request
+
+    def _respelled(self, names: frozenset[str]) -> frozenset[str]:
+        keys = set(map(name_key, names))
+        return frozenset(name for name in self.own_names if name_key(name) in keys)
+
+    def _aligned(self, table: pa.Table) -> pa.Table:
+        present = {name_key(name): pa.repeat(value, len(table)) for name, value in self.constants}
+        present |= dict(zip(map(name_key, table.column_names), table.columns, strict=True))
+        blank = pa.nulls(len(table), pa.string())
+        return pa.table([present.get(name_key(name), blank) for name in self.names], names=self.names)
+
+
+def _with_blank_rows(batch: Batch) -> Batch:
+    """Blank lines that end a file are not among its rows."""
+    blank = np.array(batch.blank_lines, np.int64)
+    if batch.closes:
+        blank = blank[blank < max([*batch.lines[-1:], *(line for line, _ in batch.ragged), 0])]
+    lines = np.concatenate([batch.lines, blank])
+    order = np.argsort(lines)
+    rows = pa.array(order, mask=order >= len(batch.table))
+    return replace(batch, table=batch.table.take(rows), lines=lines[order], blank_lines=batch.blank_lines[len(blank) :])
 
 
 def sampled_partitions(columns: int) -> int:

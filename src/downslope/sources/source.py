@@ -1,6 +1,5 @@
-"""A source: its files matched by column name, their partitions, a bounded sample and a fingerprint."""
+"""A source: its files matched by column name, their partitions, and a bounded sample."""
 
-import hashlib
 import itertools
 import os
 import re
@@ -15,7 +14,7 @@ import pyarrow as pa
 from downslope.config.addresses import conceal, reveal, shown, table_address
 from downslope.config.settings import Settings
 from downslope.errors import InputError, suggestion
-from downslope.sources.bundles import Bundle, bundled, unbundled
+from downslope.sources.bundles import Bundle, bundled
 from downslope.sources.delimited import TextRange
 from downslope.sources.formats import open_file
 from downslope.sources.frames import from_frame, stacked
@@ -23,14 +22,16 @@ from downslope.sources.listing import find_files
 from downslope.sources.names import name_key
 from downslope.sources.partition import (
     Batch,
+    File,
     InMemoryPartition,
     OpenOptions,
+    Partition,
     Request,
     Skipped,
     SplitRow,
     sampled_partitions,
 )
-from downslope.sources.unify import File, Partition, partition_keys, unify_schemas, unify_units
+from downslope.sources.unify import partition_keys, unify_schemas, unify_units
 
 __all__ = ["File", "Partition", "Source", "open_source"]
 
@@ -103,16 +104,6 @@ class Source:
         """The sample's rows as one table."""
         tables = [batch.table for partition in self.sample for batch in partition.batches(Request())]
         return stacked(tables, self.names)
-
-    def fingerprint(self) -> str:
-        """A hash that changes when the data does. A file without a stamp is read for it."""
-        hashed = hashlib.sha256(repr(self.names).encode())
-        stamps = [file.stored.stamp if file.stored else "" for file in self.files]
-        hashed.update(repr([(file.label, stamp) for file, stamp in zip(self.files, stamps, strict=True)]).encode())
-        for partition in unbundled(self.unsplit().partitions):
-            for batch in () if stamps[partition.file] else partition.batches(Request()):
-                hashed.update(_serialized(batch.table))
-        return hashed.hexdigest()
 
     def column(self, name: str) -> str:
         """The source's spelling of a name that the user typed."""
@@ -226,13 +217,6 @@ def _open_address(address: str, settings: Settings, options: OpenOptions) -> tup
 def _has_rows(source: Source) -> bool:
     batches = (batch for partition in source.sample for batch in partition.batches(Request()))
     return any(len(batch.table) or batch.ragged for batch in batches)
-
-
-def _serialized(table: pa.Table) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue()
 
 
 def _unsplit(partition: Partition) -> Partition | None:

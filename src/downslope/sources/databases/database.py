@@ -41,7 +41,7 @@ def quoted(name: str) -> str:
 
 
 class Database(abc.ABC):
-    """An open connection, inside one transaction. Closing it without `commit` undoes everything."""
+    """An open connection, inside one transaction. Closing it without a COMMIT undoes everything."""
 
     def __init__(self, connection: Any, label: str) -> None:
         self.connection = connection
