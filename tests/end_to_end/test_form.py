@@ -232,3 +232,9 @@ def test_an_exact_law_is_followed_to_its_ends():
     frame = table(lambda t, e: np.exp(x), 2000).assign(x=x)
     got = downslope.fit(frame, "price").predict(frame[abs(x) < 4])
     assert np.allclose(got.prediction, frame.price[abs(x) < 4], rtol=0.01) and (got.upper < 2 * got.prediction).all()
+
+
+def test_a_category_is_kept_in_place_of_its_own_dummies():
+    frame = with_fuel(cars(400)).assign(price=lambda t: t.price + 3000 * (t.age - 6) ** 2)
+    model = downslope.fit(frame.join(pd.get_dummies(frame.fuel, dtype=int)), "price")
+    assert model.input_names == ["km", "age", "fuel"]

@@ -134,3 +134,20 @@ def test_a_column_left_out_of_set_is_unknown_whatever_its_blanks_meant(run, cli)
     left_out, blank = (pd.read_csv(io.StringIO(cli(*known, *more).out)) for more in ([], ["--set", "power="]))
     usual = frame.query("make == 'make3x' and power > 0").y.mean()
     assert left_out.prediction[0] == pytest.approx(usual, abs=25) and blank.prediction[0] == pytest.approx(100, abs=40)
+
+
+def test_a_mistyped_year_is_not_the_latest_date():
+    frame = series(100 + 0.1 * np.arange(600) + np.random.default_rng(0).normal(size=600)).assign(x=np.arange(600) % 7)
+    frame.loc[100, "day"] = pd.Timestamp("2031-04-10")
+    model = downslope.fit(frame, "y")
+    assert model.predict({"x": 3}).prediction[0] == pytest.approx(160, abs=1)
+    assert model.predict({"x": 3, "day": "2021-11-30"}).prediction[0] == pytest.approx(170, abs=1.5)
+
+
+def test_counts_with_zeros_get_the_log_scale_and_a_range_that_reaches_zero():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(6000, 3)), columns=list("abc"))
+    frame["y"] = random.poisson(np.exp(2.5 + frame.sum(axis=1) + random.normal(0, 0.3, 6000)))
+    model = downslope.fit(frame[:3000], "y")
+    assert (frame.y == 0).mean() > 0.05 and model.target_transform == "log"
+    assert 0.93 < covered(model, frame[3000:]) < 0.98

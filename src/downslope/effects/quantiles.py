@@ -7,6 +7,8 @@ import numpy as np
 from downslope.arrays import Floats
 
 _FEWEST_FOR_FENCES = 20
+_ROWS_PER_STRAY = 200
+_EMPTY_STRETCH = 0.3  # of the span of the other dates
 _LONGEST_TAIL = 1e3  # of a positive column, as a multiple of its 99th percentile
 
 
@@ -52,3 +54,17 @@ def quantile_knots(ordered: Floats, count: int) -> tuple[float, ...]:
     inner = distinct[np.searchsorted(shares, np.linspace(0, shares[-1], count)[1:-1])]
     knots = {float(tame[0]), float(tame[-1]), *(round_within(knot, tame, 3) for knot in inner)}
     return tuple(sorted(knots))
+
+
+def latest(dates: Floats, last: float) -> float:
+    """The last date, or the one before a long empty stretch if only a stray few lie beyond that.
+
+    `dates` may be a sample, and `last` is of all the rows.
+    """
+    ordered = np.append(present(dates), last)
+    strays = max(len(ordered) // _ROWS_PER_STRAY, 2)
+    if len(ordered) < _FEWEST_FOR_FENCES:
+        return last
+    tail = ordered[-1 - strays :]
+    long_gaps = np.flatnonzero(np.diff(tail) > _EMPTY_STRETCH * (tail[0] - ordered[strays]))
+    return float(tail[long_gaps[0]]) if len(long_gaps) and tail[0] > ordered[strays] else last

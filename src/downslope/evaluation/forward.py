@@ -11,6 +11,7 @@ from downslope.cleaning.columns import Number, Values, numbers, take
 from downslope.cleaning.schema import Schema
 from downslope.effects import Effect, NumberLevels, Season, Slope
 from downslope.effects.design import Design
+from downslope.effects.quantiles import latest
 from downslope.effects.spec import ModelSpec
 from downslope.evaluation.validation import FoldFits, ForwardTest
 from downslope.model.form import Trend
@@ -73,7 +74,8 @@ def forward_test(
     may_damp: bool,
 ) -> Forward | None:
     """`held_out` are the fitted values from the ordinary folds. None where there are too few rows or dates."""
-    dates = numbers(values, column.name)
+    last = latest(numbers(values, column.name), column.high)
+    dates = np.where(numbers(values, column.name) <= last, numbers(values, column.name), np.nan)
     if np.count_nonzero(~np.isnan(dates)) < _FEWEST_ROWS:
         return None
     origins = np.unique(np.nanquantile(dates, ORIGINS, method="lower"))
@@ -109,10 +111,10 @@ def forward_test(
         actual=actual[tested],
         predictions=in_units(fitted)[tested],
     )
-    span = column.high - column.low
+    span = last - column.low
     both = tested & ~np.isnan(held_out)
     drift = _drift((design.target - fitted)[both], (design.target - held_out)[both], forecasts.years[both], span)
-    return Forward(test, Trend(column=column.name, last=column.high, span=span, drift=drift), CARRIES[name])
+    return Forward(test, Trend(column=column.name, last=last, span=span, drift=drift), CARRIES[name])
 
 
 def with_carry(effect: Effect, forward: Forward) -> Effect:

@@ -13,6 +13,7 @@ from downslope.model.form import Link
 _REACH = 3.0  # how many times the greatest target a prediction may be
 _REACH_OF_CURVES = 1.5
 _REACH_OF_A_TREND = 100.0
+_NEAR_THE_FLOOR = 2.0
 _LOWEST_SHARE = 0.1  # of the smallest positive target
 WILD_SIZES = 4.0  # an error counts for no more than so many times its expected size
 _NEWTON_STEPS = 8
@@ -22,7 +23,8 @@ def bounded_link(spec: ModelSpec, target: Number, searched: bool, has_trend: boo
     """A slip in an input must not be raised to a power; and a chosen model of a positive target stays positive."""
     if spec.log_target:
         reach = _REACH_OF_CURVES if spec.is_additive else _REACH
-        return Link(log=True, high=math.log(target.high * (_REACH_OF_A_TREND if has_trend else reach)))
+        high = math.log(target.high * (_REACH_OF_A_TREND if has_trend else reach))
+        return Link(log=True, high=high, zero_below=_NEAR_THE_FLOOR * spec.log_floor if target.low == 0 else None)
     if not searched or target.low < 0:
         return Link()
     return Link(low=_LOWEST_SHARE * target.low if spec.is_additive else 0.0)

@@ -131,6 +131,8 @@ class Evaluator:
             limit = self.fitted + np.where(self.added_variance > 0, widened, distance)
             limits.append(np.exp(np.minimum(limit, LARGEST_LOGARITHM)) if link.log else limit)
         lower, upper = limits
+        if link.zero_below:
+            lower = np.where(lower < link.zero_below, 0, lower)
         if not link.log and link.low is not None:
             lower = np.maximum(lower, link.low)
         return np.minimum(lower, self.prediction), np.maximum(upper, self.prediction)

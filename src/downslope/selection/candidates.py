@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from downslope.cleaning.columns import Category, Number
+import numpy as np
+
+from downslope.cleaning.columns import Category, Number, Values, labels, numbers
 from downslope.effects import Curve, Gap, Levels, NumberLevels, Season, Slope, Words
 from downslope.effects.base import Basis
 from downslope.effects.kinds import KINDS, Side
+from downslope.effects.quantiles import latest
 from downslope.selection.request import FormRequest
 from downslope.selection.rows import TrainingRows
 
@@ -20,6 +23,7 @@ _SHORT_TEXT_WORDS = 12
 def own_effects(rows: TrainingRows, request: FormRequest, most_terms: int) -> dict[str, list[Side]]:
     """Each column's possible effects, with its levels and words cut to its share of `most_terms`."""
     own = {column.name: _effects_of(column, rows, request) for column in rows.schema.features}
+    own |= {name: [] for name in _dummies(rows) if name not in request.named}
     effects = sorted((effect for column in own.values() for effect in column), key=lambda effect: effect.size)
     tables = [effect for effect in effects if isinstance(effect, Levels)]
     # The largest table can be eliminated from the equations, so it needs no share.
@@ -36,6 +40,16 @@ def own_effects(rows: TrainingRows, request: FormRequest, most_terms: int) -> di
             text.replace(words=text.words[:share]) if each is text else each for each in own[text.column]
         ]
     return own
+
+
+def _dummies(rows: TrainingRows) -> Iterator[str]:
+    """The 0/1 columns that only say whether a category has one level. The category says that, and more."""
+    categories = [labels(rows.values, each.name) for each in rows.schema.features if isinstance(each, Category)]
+    for column in rows.schema.features:
+        if isinstance(column, Number) and (column.low, column.high, column.gaps) == (0, 1, 0):
+            cells = numbers(rows.values, column.name)
+            if any(np.array_equal(text.places == text.places[cells.argmax()], cells) for text in categories):
+                yield column.name
 
 
 def _shares(effects: Sequence[Side], room: int) -> Iterator[int]:
@@ -59,10 +73,10 @@ def _effects_of(column: Number | Category, rows: TrainingRows, request: FormRequ
         return found
     lines = [effect for effect in found if isinstance(effect, Slope)]
     others = [effect for effect in found if not isinstance(effect, Slope)]
-    return [*_as_requested(lines, column, request), *others]
+    return [*_as_requested(lines, column, rows.values, request), *others]
 
 
-def _as_requested(lines: list[Slope], column: Number, request: FormRequest) -> list[Slope]:
+def _as_requested(lines: list[Slope], column: Number, values: Values, request: FormRequest) -> list[Slope]:
     if not lines:
         return []
     if column.name in request.logs:
@@ -71,7 +85,8 @@ def _as_requested(lines: list[Slope], column: Number, request: FormRequest) -> l
     elif not request.allows("log", column):
         lines = lines[:1]
     if column.date_order:  # how far a trend goes on is settled by the forward test
-        return [line.replace(high=column.high, carry=1.0) for line in lines]
+        last = latest(numbers(values, column.name), column.high)
+        return [line.replace(high=last, carry=1.0 if last == column.high else 0.0) for line in lines]
     if not request.allows("cap", column):
         return [
             line.replace(low=min(line.low or 0.0, column.low), high=max(line.high or 0.0, column.high))

@@ -24,6 +24,11 @@ class FormRequest:
     max_levels: int | None = None
     most_terms: int | None = None  # for an optimiser that cannot cope with a large model
 
+    @property
+    def named(self) -> set[str]:
+        """The columns for which the user asks for an effect."""
+        return {*self.logs, *self.curves, *(name for pair in self.pairs for name in pair)}
+
     def allows(self, kind: str, column: Number | Category) -> bool:
         """Whether selection may make this kind of choice for this column."""
         return self.forbidden.isdisjoint({(kind, ""), (kind, column.source)})

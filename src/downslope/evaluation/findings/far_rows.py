@@ -11,6 +11,7 @@ from downslope.cleaning.values.dates import as_date
 from downslope.config.remedy import Message, Remedy
 from downslope.effects.base import Places
 from downslope.effects.quantiles import present
+from downslope.effects.slope import safe_log
 from downslope.evaluation.findings.context import FindingContext
 from downslope.evaluation.findings.finding import Finding
 from downslope.model.evaluate import Evaluator
@@ -129,7 +130,7 @@ def _beyond_limits(context: FindingContext, chosen: Mask, times: float = _BEYOND
     if not len(rows) or not context.spec.is_additive or context.form.spread is None:
         return chosen
     evaluator = Evaluator(context.form, context.schema.columns, take(context.sample.values, rows), len(rows))
-    lower, upper = np.log(evaluator.limits()) if context.spec.log_target else evaluator.limits()
+    lower, upper = safe_log(np.array(evaluator.limits())) if context.spec.log_target else evaluator.limits()
     beyond = chosen.copy()
     beyond[rows] = np.abs(context.unseen_errors[rows]) > times * (upper - lower) / 2
     return beyond

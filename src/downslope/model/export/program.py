@@ -115,6 +115,8 @@ class _Compiler(Lookups):
             limit = self.fitted + apply("if", apply("less", 0, self.added_variance), widened, distance)
             limits.append(apply("exp", limit) if link.log else limit)
         lower, upper = limits
+        if link.zero_below:
+            lower = apply("if", apply("less", lower, link.zero_below), 0, lower)
         lower = clipped(lower, None if link.log else link.low, None)
         return {"lower": apply("least", lower, self.prediction), "upper": apply("greatest", upper, self.prediction)}
 
