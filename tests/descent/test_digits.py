@@ -13,7 +13,8 @@ from tables import SHARED, needs_shared
 
 from downslope.descent.compensated import doubled, summed, times
 from downslope.descent.folds import fold_coefficients
-from downslope.descent.triangular import invert_upper, solve_symmetric
+from downslope.descent.triangular import invert_upper
+from downslope.selection.cholesky import Cholesky
 
 SEEDS = st.integers(0, 10**6)
 NIST = json.loads((SHARED / "nist/certified.json").read_text()) if SHARED.exists() else {}
@@ -105,5 +106,5 @@ def test_a_doubled_dot_product_keeps_thirty_digits(seed):
 def test_triangular_solves_match_numpy(size):
     rows = np.random.default_rng(size).normal(size=(3 * size, size))
     gram = rows.T @ rows / len(rows)
-    assert solve_symmetric(gram, rows[0]) == pytest.approx(np.linalg.solve(gram, rows[0]))
+    assert Cholesky(gram).solve(rows[0]) == pytest.approx(np.linalg.solve(gram, rows[0]))
     assert invert_upper(np.triu(gram)) @ np.triu(gram) == pytest.approx(np.eye(size))

@@ -92,7 +92,7 @@ def _rows_confirm(problem: Problem, redundant: Redundant) -> bool:
         others, term = _with_constant(problem, matrix[:, places[:-1]]), matrix[:, places[-1]]
         weights = np.linalg.lstsq(others, term, rcond=1e-13)[0]
         miss = np.sqrt(np.mean((others @ weights - term) ** 2))
-        if miss > _rounding(problem, places, weights[problem.intercept :]):
+        if miss > _rounding(problem, places, weights[problem.first_slope :]):
             return False
     return True
 
@@ -121,11 +121,11 @@ def _from_rows(problem: Problem, known: Redundant) -> tuple[Factor, Redundant]:
     """The QR factor of the rows, batch by batch, which does not square the condition number."""
     redundant = dict(known)
     kept = [term for term in range(len(problem.terms)) if term not in redundant]
-    width = problem.intercept + len(kept) + 1
+    width = problem.first_slope + len(kept) + 1
     root: Floats = np.zeros((width, width))
     for values in problem.data.batches():
         root = _triangle(np.vstack([_standardised_rows(problem, problem.data.spec.design(values), kept), root]))
-    root = root[problem.intercept :, problem.intercept :] / np.sqrt(problem.moments.weight)
+    root = root[problem.first_slope :, problem.first_slope :] / np.sqrt(problem.moments.weight)
     column = 0
     while column < len(kept):
         pivot = abs(root[column, column])

@@ -17,7 +17,8 @@ from downslope.descent.scaler import Scaler
 from downslope.selection.direct import Coefficients
 
 HUBER_DEVIATIONS = 1.345  # 95% as efficient as least squares on normal errors
-_CAUTION = 0.05
+_CAUTION = 0.05  # the share of a robust cost's expected rise that `robust_gap` counts on
+_SHARE_OF_THE_NOISE = 0.3  # of θ's sampling error, within which a stochastic optimiser has arrived
 _COST_ROUNDING = 1e-14
 
 
@@ -32,7 +33,7 @@ class ReferenceSolution:
 
 @dataclass(frozen=True)
 class Landscape:
-    """Points are in the scaler's working space."""
+    """A cost and its minimum. Points are in the scaler's working space."""
 
     problem: Problem
     scaler: Scaler
@@ -57,7 +58,7 @@ class Landscape:
 
     @property
     def is_quadratic(self) -> bool:
-        """Whether the cost is a smooth bowl: a squared one, with no lasso."""
+        """Whether the cost is a squared one, with no lasso."""
         return self.robust is None and self.quadratic.lasso is None
 
     @cached_property
@@ -73,7 +74,8 @@ class Landscape:
     @property
     def within_noise(self) -> float:
         """A distance from the minimum that is a small part of what a fresh draw of the rows would move it by."""
-        return 0.3 * self.error_spread / self.spread * math.sqrt(self.problem.size / self.problem.moments.count)
+        noise = self.error_spread / self.spread * math.sqrt(self.problem.size / self.problem.moments.count)
+        return _SHARE_OF_THE_NOISE * noise
 
     def robust_gap(self, distance: float) -> float:
         """Rather less than a robust cost rises over this distance from its minimum, where its bottom is not flat."""
@@ -129,7 +131,7 @@ def _least_squares(problem: Problem, scaler: Scaler) -> tuple[Coefficients, Floa
         best = problem.through_centre(factor.inverse @ factor.target * problem.unit[-1] / problem.unit[:-1])
     point = scaling.point_through(best.theta, problem.centre[:-1], float(problem.centre[-1]))
     if factor and scaling.root is factor.root:  # the way there and back would lose the digits of ill-conditioned terms
-        point[problem.intercept :] = factor.target * problem.unit[-1]
+        point[problem.first_slope :] = factor.target * problem.unit[-1]
     return best, point
 
 

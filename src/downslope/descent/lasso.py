@@ -6,7 +6,7 @@ Once it is known which coefficients are non-zero, and with which signs, the mini
 import numpy as np
 
 from downslope.arrays import Floats
-from downslope.descent.triangular import solve_symmetric
+from downslope.selection.cholesky import Cholesky
 
 _SLACK = 1e-11  # a standardised gradient that exceeds its penalty by less is rounding
 _ROUNDS_PER_TERM = 20  # far more than it takes, unless rounding makes it go in circles
@@ -23,7 +23,7 @@ def lasso_minimum(gram: Floats, xty: Floats, weights: Floats, start: Floats | No
     for _ in range(_ROUNDS_PER_TERM * (len(xty) + 1)):
         active = np.flatnonzero(free | (signs != 0))
         aim = np.zeros(len(xty))
-        aim[active] = solve_symmetric(gram[np.ix_(active, active)], (xty - weights * signs)[active])
+        aim[active] = Cholesky(gram[np.ix_(active, active)]).solve((xty - weights * signs)[active])
         crossing = ~free & (aim * signs < 0)
         if not crossing.any():
             theta, downhill = aim, xty - gram @ aim

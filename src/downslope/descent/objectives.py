@@ -99,7 +99,7 @@ def dense_quadratic(
     problem: Problem, scaling: Scaling, multiplier: float, penalty: Penalty | None, factor: Factor | None
 ) -> Quadratic:
     """`multiplier` times half the mean squared error, with the penalties, in any scaling."""
-    first, unit = int(problem.intercept), problem.unit[:-1]
+    first, unit = problem.first_slope, problem.unit[:-1]
 
     def scaled(standardised: Floats) -> Floats:
         return scaling.transform(scaling.transform(standardised * unit).T * unit)

@@ -111,9 +111,14 @@ class Problem:
         return self.data.spec.intercept
 
     @property
+    def first_slope(self) -> int:
+        """Where the slopes start among the coefficients: after θ₀, if there is one."""
+        return 1 if self.intercept else 0
+
+    @property
     def size(self) -> int:
         """The number of coefficients, the intercept included."""
-        return len(self.terms) + self.intercept
+        return self.first_slope + len(self.terms)
 
     @cached_property
     def names(self) -> list[str]:

@@ -10,11 +10,12 @@ from downslope.config.settings import ModelSettings
 from downslope.descent.lasso import lasso_minimum
 from downslope.descent.penalty import Penalty, lasso_weights, penalty_units, ridge_of, standardised_ridge
 from downslope.descent.problem import Problem
-from downslope.descent.triangular import solve_symmetric
+from downslope.selection.cholesky import Cholesky
 from downslope.selection.direct import Coefficients, NormalEquations
 
 _RIDGE_STRENGTHS = np.logspace(3, -6, 37)
 _LASSO_SHARES = np.logspace(0, -4, 33)  # of the least strength at which every coefficient is zero
+_NET_STRENGTHS = 41
 _WEAKEST_NET = 1e-5  # the squared part has no unit, so it may need far weaker strengths than the absolute part
 
 
@@ -30,7 +31,7 @@ def direct_minimum(problem: Problem, penalty: Penalty | None, start: Coefficient
         gram = gram + np.diag(problem.spread[:-1] == 0)
     unit = problem.unit[-1] / problem.unit[:-1]
     if weights is None:
-        return problem.through_centre(solve_symmetric(gram, xty) * unit)
+        return problem.through_centre(Cholesky(gram).solve(xty) * unit)
     weights = weights / problem.unit[:-1] / problem.unit[-1]
     return problem.through_centre(lasso_minimum(gram, xty, weights, start.theta / unit if start else None) * unit)
 
@@ -68,7 +69,7 @@ def _strengths(problem: Problem, l1_ratio: float) -> Floats:
     covariances = problem.correlations[:-1, -1] * problem.unit[:-1] * problem.unit[-1]
     strongest = (np.abs(covariances[units > 0] / units[units > 0]).max(initial=0) or 1.0) / l1_ratio
     strengths = strongest * _LASSO_SHARES
-    return strengths if l1_ratio == 1 else np.geomspace(strongest, min(strengths[-1], _WEAKEST_NET), 41)
+    return strengths if l1_ratio == 1 else np.geomspace(strongest, min(strengths[-1], _WEAKEST_NET), _NET_STRENGTHS)
 
 
 def _path(problem: Problem, penalty: Penalty, strengths: Floats) -> Iterator[Coefficients]:

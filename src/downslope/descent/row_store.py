@@ -25,7 +25,7 @@ class ScaledRows(NamedTuple):
     def of(cls, design: Design, problem: Problem, scaling: Scaling) -> "ScaledRows":
         """From the spec's design."""
         matrix, moments = np.ones((design.rows, problem.size)), problem.moments
-        matrix[:, problem.intercept :] = scaling.transform(design.dense()[list(problem.terms)].T - scaling.centre)
+        matrix[:, problem.first_slope :] = scaling.transform(design.dense()[list(problem.terms)].T - scaling.centre)
         weights = np.ones(design.rows) if design.weights is None else design.weights * (moments.count / moments.weight)
         return cls(matrix, design.target, weights)
 

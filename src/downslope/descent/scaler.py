@@ -11,9 +11,10 @@ from downslope.descent.penalty import Penalty, lasso_weights, standardised_ridge
 from downslope.descent.problem import Problem, TrainingData
 from downslope.descent.reference import choose_penalty
 from downslope.descent.scaling import Scaling, standard_scaling, textbook_scaling
-from downslope.descent.triangular import cholesky, invert_upper
+from downslope.descent.triangular import invert_upper
 from downslope.descent.whitening import BlockWhitening, block_whitening
 from downslope.errors import InputError
+from downslope.selection.cholesky import Cholesky
 
 Whitened = Literal["none", "columns", "all"]
 
@@ -129,7 +130,7 @@ def _whitened_together(problem: Problem, factor: Factor | None, penalty: Penalty
     # and their corner of the factor is made diagonal.
     apart = np.zeros(len(hessian), bool) if weights is None else weights > 0
     order, together = np.argsort(apart, kind="stable"), np.count_nonzero(~apart)
-    root = cholesky(hessian[np.ix_(order, order)])
+    root = Cholesky(hessian[np.ix_(order, order)]).root.T
     root[together:, together:] = np.diag(np.linalg.norm(root[together:, together:], axis=0))
     back = np.ix_(np.argsort(order), np.argsort(order))
     return standard_scaling(problem, root[back], invert_upper(root)[back])

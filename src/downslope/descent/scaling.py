@@ -1,4 +1,4 @@
-"""Feature scaling: a space in which descent can run, and the way back to the data's own units."""
+"""The arithmetic of one feature scaling, and of its way back to the data's units. `scaler.py` chooses which."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ class Scaling:
 
     def slopes(self, points: Floats) -> Floats:
         """Of a point, or of each row of a matrix, in the data's units."""
-        slopes = points[..., self.intercept :]
+        slopes = points[..., 1:] if self.intercept else points
         return (slopes if self.inverse_root is None else slopes @ self.inverse_root.T) / self.scale
 
     def unscaled(self, points: Floats) -> Floats:
@@ -34,7 +34,7 @@ class Scaling:
 
     def scaled(self, thetas: Floats) -> Floats:
         """The inverse of `unscaled`."""
-        theta = thetas[:, self.intercept :]
+        theta = thetas[:, 1:] if self.intercept else thetas
         slopes = theta * self.scale if self.root is None else (theta * self.scale) @ self.root.T
         return np.column_stack([thetas[:, 0] + theta @ self.centre, slopes]) if self.intercept else slopes
 

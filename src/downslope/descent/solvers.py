@@ -38,6 +38,9 @@ _WHY_NO_RATE = "each step goes to the lowest point along its direction"
 _MOST_ITERATIONS = 500_000
 _MOST_CONJUGATE_STEPS = 20_000
 _MOST_STEPS_TO_A_CORNER = 500  # of the absolute cost, which refinement finds far sooner
+_FEWEST_ITERATIONS = 2_000  # in a budget, however costly each one is
+_FEWEST_EPOCHS, _MOST_EPOCHS = 60, 20_000
+_MOST_STOCHASTIC_STEPS = 2e6
 _MOST_WORK = 3e10  # multiplications, which come to some tens of seconds
 
 
@@ -98,7 +101,8 @@ def make_solver(landscape: Landscape, name: OptimizerName, settings: DescentSett
         schedule, why = Schedule(1 / greatest_curvature(landscape), patience=3), "scaled to the target's size"
     else:
         schedule, why = Schedule(1 / greatest_curvature(landscape)), "1/L, where L is the cost's greatest curvature"
-    steps = partial(getattr(optimizers, name), landscape.objective)
+    optimizer = {"batch": optimizers.batch, "momentum": optimizers.momentum, "adam": optimizers.adam}[name]
+    steps = partial(optimizer, landscape.objective)
     return Solver(name, steps, schedule, why, _tolerance(landscape, name), _budget(landscape), hovers=rough)
 
 
@@ -123,7 +127,7 @@ def _tolerance(landscape: Landscape, name: OptimizerName) -> float:
 def _budget(landscape: Landscape) -> int:
     size, rows = landscape.problem.size, landscape.problem.moments.count
     work = {"squared": size * size, "huber": rows * (size + 10), "absolute": 20 * (rows + 500) * (size + 10)}
-    return int(min(_MOST_ITERATIONS, max(2_000, _MOST_WORK / work[landscape.loss.kind])))
+    return int(min(_MOST_ITERATIONS, max(_FEWEST_ITERATIONS, _MOST_WORK / work[landscape.loss.kind])))
 
 
 def _conjugate(landscape: Landscape) -> Solver:
@@ -151,10 +155,14 @@ def _conjugate_on_rows(landscape: Landscape, objective: RowCost) -> Solver:
     return Solver("conjugate", steps, None, _WHY_NO_RATE, _tolerance(landscape, "conjugate"), budget, hovers=rough)
 
 
+def _usual_batch_size(rows: int) -> int:
+    """32 rows; fewer where that would give under 5 steps an epoch, and up to 1,024 where it would give over 500."""
+    return max(min(32, rows // 5), min(rows // 500, 1024), 2)
+
+
 def _stochastic(landscape: Landscape, name: OptimizerName, settings: DescentSettings, averaged: bool) -> Solver:
     rows, quadratic, curvature = landscape.rows, landscape.quadratic, greatest_curvature(landscape)
-    usual = max(min(32, rows.count // 5), min(rows.count // 500, 1024), 2)
-    size = 1 if name == "sgd" else settings.batch_size or usual
+    size = 1 if name == "sgd" else settings.batch_size or _usual_batch_size(rows.count)
     of_one_row = landscape.multiplier * rows.longest * curvature / quadratic.curvature
     rate = 1 / (curvature + of_one_row / size)
     # The rate falls as 1/t, but slowly enough that the cost's flattest direction is still travelled.
@@ -162,5 +170,5 @@ def _stochastic(landscape: Landscape, name: OptimizerName, settings: DescentSett
     fade = min(max(math.ceil(rows.count / size) * rate * flattest / 4, 1e-3), 1)
     epochs = Stochastic(rows, landscape.loss, landscape.multiplier, quadratic.ridge, size, settings.seed, averaged)
     why = f"safe for the most extreme row, in steps of {count(size, 'row')}, which are averaged"
-    budget = int(min(20_000, max(60, 2e6 * epochs.stride / rows.count)))
+    budget = int(min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, _MOST_STOCHASTIC_STEPS * epochs.stride / rows.count)))
     return Solver(name, epochs, Schedule(rate, fade), why, _tolerance(landscape, name), budget, hovers=True)

@@ -52,7 +52,7 @@ def cost_surface(landscape: Landscape, history: CostHistory) -> CostSurface | No
 
 
 def _axes(path: Floats, minimum: Floats, hessian: Floats, spread: float) -> tuple[Floats, ...]:
-    """Centred on the minimum. Where the path barely moves along an axis, the axis still shows the bowl's sides."""
+    """Centred on the minimum. Where the path barely moves along an axis, the axis still shows the cost rising."""
     reach = np.abs(path - minimum).max(axis=0)
     steepness = np.sqrt(hessian.diagonal())
     rise = float((reach * steepness).max()) or spread

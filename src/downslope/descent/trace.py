@@ -37,7 +37,7 @@ class Trace:
             self._append(point, landscape.robust.cost(point))
             return
         gradient = landscape.quadratic.gradient(point) if gradient is None else gradient
-        # This gives the gap of a smooth bowl to more digits than a subtraction of costs would.
+        # This gives the gap of a quadratic cost to more digits than a subtraction of costs would.
         gap = float((point - landscape.reference.point) @ (gradient - self._lowest_gradient)) / 2
         self._append(point, landscape.quadratic.cost_given(point, gradient), gap if landscape.is_quadratic else None)
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.config.settings import Cost, DescentSettings, Scale, Settings, parse_numbers
-from downslope.descent.account import Stop, divergence_message, why_scale, why_stopped
 from downslope.descent.comparison import compare_descents
 from downslope.descent.history import CostHistory, DivergenceError
 from downslope.descent.landscape import Landscape, build_landscape
@@ -15,6 +14,7 @@ from downslope.descent.problem import Problem, TrainingData
 from downslope.descent.refinement import Measured, is_worth_refining, refine
 from downslope.descent.robust import newton_steps
 from downslope.descent.scaler import Scaler, Whitened, scaled_for_a_chosen_optimizer
+from downslope.descent.sentences import Stop, divergence_message, why_scale, why_stopped
 from downslope.descent.solvers import OptimizerName, Solver, chosen_solver, greatest_curvature, is_textbook
 from downslope.descent.surface import CostSurface, cost_surface
 from downslope.descent.trace import Trace
@@ -86,7 +86,7 @@ def train(data: TrainingData, scaler: Scaler, settings: Settings) -> Training:
         terms=problem.terms,
         names=tuple(problem.names),
         scaled=problem.expanded(
-            Coefficients(float(scaled[0]) if problem.intercept else 0.0, scaled[problem.intercept :])
+            Coefficients(float(scaled[0]) if problem.intercept else 0.0, scaled[problem.first_slope :])
         ),
         redundant=scaler.redundant,
         cost=settings.cost,

@@ -5,8 +5,6 @@ import numpy as np
 from downslope.arrays import Floats
 
 _BLOCK = 64  # a smaller system goes to LAPACK's general solver, which never has to pivot on an upper triangle
-_SINGULAR = 1e-12  # a pivot of standardised terms that is rounding
-_JITTER = 1e-10
 
 
 def back_substitute(upper: Floats, right: Floats) -> Floats:
@@ -37,19 +35,3 @@ def try_cholesky(matrix: Floats, least_pivot: float) -> Floats | None:
     except np.linalg.LinAlgError:
         return None
     return upper if upper.diagonal().min(initial=1) ** 2 > least_pivot else None
-
-
-def cholesky(matrix: Floats) -> Floats:
-    """The upper factor of standardised products. Where terms repeat each other, a slight ridge parts them."""
-    upper = try_cholesky(matrix, _SINGULAR)
-    if upper is None:
-        upper = np.linalg.cholesky(matrix + np.diag(_JITTER * np.maximum(matrix.diagonal(), 1))).T
-    return upper
-
-
-def solve_symmetric(matrix: Floats, right: Floats) -> Floats:
-    """Solves matrix·x = right for standardised products; with nearly the smallest x, where there are many."""
-    upper = cholesky(matrix)
-    # A lower triangle read backwards is an upper one.
-    halfway = back_substitute(upper.T[::-1, ::-1], right[::-1])[::-1]
-    return back_substitute(upper, halfway)

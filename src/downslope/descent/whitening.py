@@ -12,8 +12,8 @@ import numpy as np
 from downslope.arrays import Floats, Integers
 from downslope.descent.penalty import Penalty, standardised_ridge
 from downslope.descent.problem import Problem
-from downslope.descent.triangular import cholesky, invert_upper
 from downslope.scanning.moments import as_dense
+from downslope.selection.cholesky import Cholesky
 
 _LARGE_TABLE = 200  # levels; they are all but uncorrelated already, and only their scale is put right
 
@@ -42,11 +42,11 @@ class BlockWhitening:
 
 def block_whitening(problem: Problem, penalty: Penalty | None) -> BlockWhitening:
     """A block for each column, and one for each pair of columns, which overlaps theirs as the effects do."""
-    ridge, first = standardised_ridge(problem, penalty), int(problem.intercept)
+    ridge, first = standardised_ridge(problem, penalty), problem.first_slope
     diagonal = np.append(np.ones(first), 1 / np.maximum((problem.spread[:-1] > 0) + ridge.diagonal, 1e-300))
     blocks = []
     for places in _groups(problem):
-        inverse_root = invert_upper(cholesky(_correlations(problem, places) + ridge.among(places)))
+        inverse_root = Cholesky(_correlations(problem, places) + ridge.among(places)).inverse.T
         blocks.append(Block(places + first, inverse_root @ inverse_root.T))
         diagonal[places + first] = 0
     return BlockWhitening(diagonal, tuple(blocks))

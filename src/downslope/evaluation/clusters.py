@@ -1,4 +1,4 @@
-"""Each group's pull on θ, from which clustered standard errors follow (Liang and Zeger 1986)."""
+"""Each cluster's score, from which clustered standard errors follow (Liang and Zeger 1986)."""
 
 import numpy as np
 
@@ -36,13 +36,13 @@ def cluster_scores(data: TrainingData, column: str, fit: Coefficients) -> Floats
     for values in data.batches(len(spec.effects)):
         design, clusters = spec.design(values), _clusters(column_hashes(values[column]), known, spare)
         residuals = design.target - fit.intercept - design.times(fit.theta)
-        pulls = residuals if design.weights is None else residuals * design.weights
+        weighted = residuals if design.weights is None else residuals * design.weights
         occupied[clusters] = True
-        scores[:, 0] += np.bincount(clusters, pulls, count)
+        scores[:, 0] += np.bincount(clusters, weighted, count)
         for effect, basis, span in zip(spec.effects, design.bases, spec.spans, strict=True):
             terms = basis.weights - origin[span.start] if effect.is_dense else basis.weights
             cells = clusters * effect.size + basis.places
-            sums = np.bincount(cells.ravel(), (terms * pulls).ravel(), count * effect.size)
+            sums = np.bincount(cells.ravel(), (terms * weighted).ravel(), count * effect.size)
             scores[:, span.start + 1 : span.stop + 1] += sums.reshape(count, effect.size)
     return scores[occupied]
 

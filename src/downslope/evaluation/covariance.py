@@ -15,8 +15,8 @@ from downslope.descent.penalty import standardised_ridge
 from downslope.descent.problem import Problem, TrainingData
 from downslope.descent.reference import normal_equations
 from downslope.descent.scaler import Scaler
-from downslope.descent.triangular import cholesky, invert_upper
 from downslope.scanning.moments import Matrix
+from downslope.selection.cholesky import Cholesky
 from downslope.selection.direct import NormalEquations
 
 _HUBER_ROWS = 10_000
@@ -95,7 +95,7 @@ class DenseInverse:
         if scaler.factor:
             return cls(problem, scaler.factor.inverse, np.ones(len(problem.terms)))
         ridge = standardised_ridge(problem, scaler.penalty)
-        inverse = invert_upper(cholesky(problem.correlations[:-1, :-1] + ridge.dense()))
+        inverse = Cholesky(problem.correlations[:-1, :-1] + ridge.dense()).inverse.T
         return cls(problem, inverse, 1 - ridge.diagonal * np.einsum("ij,ij->i", inverse, inverse))
 
     @cached_property
@@ -154,8 +154,8 @@ class SparseInverse:
 class HuberCorrection:
     """Factors on a variance that took the pilot's weights as given, when they depend on the errors (Huber 1981)."""
 
-    dispersion: float = 1.0  # the pulls' variance, over what the weighted squared errors suggest
-    inflation: float = 1.0  # as a row beyond δ pulls no harder when θ is further off
+    dispersion: float = 1.0  # the scores' variance, over what the weighted squared errors suggest
+    inflation: float = 1.0  # as the score of a row beyond δ does not grow when θ is further off
 
 
 def huber_correction(data: TrainingData) -> HuberCorrection:

@@ -74,7 +74,7 @@ def why_withheld(training: Training, rows: int) -> str | None:
         return f"they hold for a squared cost, not for {training.cost}"
     if not training.converged:
         return "descent stopped short of the minimum"
-    if not training.penalised and rows <= len(training.terms) + training.intercept:
+    if not training.penalised and rows <= len(training.terms) + (1 if training.intercept else 0):
         return "there are no more rows than coefficients"
     return None
 
@@ -85,7 +85,7 @@ def infer(data: TrainingData, scaler: Scaler, training: Training) -> Inference |
         return None
     problem = Problem.of(data, training.terms)
     inverse = SparseInverse.of(problem, scaler) if data.spec.is_additive else DenseInverse.of(problem, scaler)
-    rows, weight, first = problem.moments.count, problem.moments.weight, int(problem.intercept)
+    rows, weight, first = problem.moments.count, problem.moments.weight, problem.first_slope
     edf = np.zeros(data.spec.size)
     edf[list(problem.terms)] = inverse.edf
     df_resid = max(rows - first - float(edf.sum()), _LEAST_DF)
@@ -141,10 +141,10 @@ def _with_diagnostics(inference: Inference, inverse: DenseInverse, training: Tra
     vif = inverse.expanded(np.append(0, np.einsum("ij,ij->i", inverse.inverse_root, inverse.inverse_root)))
     rows, interval = problem.moments.count, None
     if rows < _CLASSICAL_ROWS and not (data.spec.weights or inference.groups):
-        matrix = inverse.expanded(inverse.lift)[1:, 1:] / math.sqrt(rows + problem.intercept)
+        matrix = inverse.expanded(inverse.lift)[1:, 1:] / math.sqrt(rows + problem.first_slope)
         centre = inverse.expanded(np.append(0, problem.centre[:-1]))[1:]
         leverage = Leverage(centre=tuple(centre.tolist()), matrix=tuple(map(tuple, matrix.tolist())))
-        interval = ClassicalInterval(inference.sigma * math.sqrt(1 + problem.intercept / rows), leverage)
+        interval = ClassicalInterval(inference.sigma * math.sqrt(1 + problem.first_slope / rows), leverage)
     return replace(
         inference,
         robust_errors=np.where(np.isnan(inference.errors), np.nan, robust_errors),

@@ -32,20 +32,19 @@ def _scipy_linalg() -> Iterator[Any]:
 
 
 class Cholesky:
-    """L, where L·Lᵀ is a system of normal equations. The system's diagonal may be overwritten.
+    """L, where L·Lᵀ is a system of normal equations. Every penalised or direct solve goes through this.
 
     A fold may lack a level, or repeat a term; it then gets nearly the smallest solution. `sizes` is the diagonal
-    against which a pivot is judged.
+    against which a pivot is judged. Without it, the terms are taken to be standardised.
     """
 
-    def __init__(self, system: Floats, sizes: Floats) -> None:
+    def __init__(self, system: Floats, sizes: Floats | None = None) -> None:
         self._is_small = len(system) <= _SMALL
-        diagonal, sizes = system.diagonal().copy(), np.where(sizes > 0, sizes, 1.0)
+        sizes = np.maximum(system.diagonal(), 1) if sizes is None else np.where(sizes > 0, sizes, 1.0)
         for jitter in _JITTERS:
-            np.fill_diagonal(system, diagonal + jitter * sizes)
-            root = self._factor(system)
+            root = self._factor(system + np.diag(jitter * sizes) if jitter else system)
             if root is not None and (jitter or (root.diagonal() ** 2 > _SINGULAR * sizes).all()):
-                self._root = root
+                self.root = root
                 return
         raise np.linalg.LinAlgError("the moments are not positive semi-definite")
 
@@ -63,16 +62,16 @@ class Cholesky:
     def inverse(self) -> Floats:
         """L⁻¹."""
         if self._is_small:
-            return np.linalg.inv(self._root.T).T  # an upper triangle needs no pivoting
+            return np.linalg.inv(self.root.T).T  # an upper triangle needs no pivoting
         with _scipy_linalg() as linalg:
-            return np.asarray(linalg.lapack.dtrtri(self._root, lower=1)[0])
+            return np.asarray(linalg.lapack.dtrtri(self.root, lower=1)[0])
 
     def solve(self, right: Floats) -> Floats:
         """(L·Lᵀ)⁻¹·right."""
         if self._is_small:
             return self.inverse.T @ (self.inverse @ right)
         with _scipy_linalg() as linalg:
-            return np.asarray(linalg.lapack.dpotrs(self._root, right, lower=1)[0])
+            return np.asarray(linalg.lapack.dpotrs(self.root, right, lower=1)[0])
 
     def inverse_form(self, rows: Floats) -> Floats:
         """c·(L·Lᵀ)⁻¹·c for each row c."""
