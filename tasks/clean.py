@@ -16,5 +16,5 @@ def clean(job: Job, source: Source, disproof: Disproof | None) -> SchemaProposal
     """Proposes how each column is read: from the sample, or from what a scan found instead."""
     proposal = perform(stages.clean, job, source, disproof)
     schema = proposal.schema
-    get_run_logger().info("Reads %s, and leaves out %d", count(len(schema.telling), "feature"), len(schema.ignored))
+    get_run_logger().info("Reads %s, and leaves out %d", count(len(schema.informative), "feature"), len(schema.ignored))
     return proposal

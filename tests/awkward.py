@@ -7,7 +7,7 @@ import pandas as pd
 
 from downslope.cleaning.columns import Category, Level, Number
 from downslope.cleaning.schema import Schema
-from downslope.effects import Curve, Gap, Levels, NumberLevels, Pair, Season, Slope, Words
+from downslope.effects import Curve, Levels, Missing, NumberLevels, Pair, Season, Slope, Words
 from downslope.model.explain import typical_shares
 from downslope.model.form import Fallback, FittedEffect, Form, Leverage, Link, Spread, Sum, Trend
 from downslope.model.model import Model
@@ -116,7 +116,7 @@ def additive():
     effects = [
         Slope(column=SIZE, fill=80, low=10, high=440, log=0, origin=80),
         Slope(column="sold", fill=2022, low=2019, high=2023.5, carry=0.5, origin=2022),
-        *(size, age, Gap(column="age"), NumberLevels(column="shop", keys=(1, 4, 9))),
+        *(size, age, Missing(column="age"), NumberLevels(column="shop", keys=(1, 4, 9))),
         *(Season(column="sold", step=step) for step in ("month", "week", "hour")),
         Slope(column="title[qm]", fill=70, low=5, high=1000, log=0, origin=70),
         *(weekday, makes, zips, garden, words),
@@ -151,7 +151,7 @@ def straight():
     age, garden = Slope(column="age", fill=7), Levels(column="garden", keys=("no", "yes"), other=True)
     effects = [
         *(age, Slope(column="age", fill=7, origin=10, power=2), Slope(column="age", fill=7, low=5, origin=5)),
-        *(Slope(column=SIZE, fill=80, low=0, log=1), Gap(column="age"), pair(age, garden)),
+        *(Slope(column=SIZE, fill=80, low=0, log=1), Missing(column="age"), pair(age, garden)),
         Levels(column=MAKE, keys=tuple(sorted(MAKES)), other=True),
         Words(column="title", words=("loft", "nice")),
         Levels(column="zip", keys=("1720", "7", "90210")),

@@ -107,4 +107,4 @@ def test_a_frames_categorical_type_is_respected():
 def test_a_column_that_is_empty_in_the_sample_gets_its_kind_from_the_scan(small_blocks, late, expected):
     cells = [late if row % 700 > 500 else "" for row in range(14_000)]
     found = clean(pd.DataFrame({"x": cells, "y": whole_numbers(14_000)})).schema.columns["x"]
-    assert found.kind == expected and found.tells
+    assert found.kind == expected and found.is_informative

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from scipy.interpolate import BSpline
 
 from downslope.cleaning.columns import take
-from downslope.effects import Curve, Effect, Gap, Levels, NumberLevels, Pair, Season, Slope, Words
+from downslope.effects import Curve, Effect, Levels, Missing, NumberLevels, Pair, Season, Slope, Words
 from downslope.effects.design import Design, term_names
 from downslope.effects.quantiles import fences, quantile_knots
 
@@ -48,7 +48,7 @@ def of_numbers(effect, *cells):
 
 @pytest.fixture(scope="module")
 def effects(table):
-    kinds = (Slope, Gap, Curve, Levels, NumberLevels, Season, Words)
+    kinds = (Slope, Missing, Curve, Levels, NumberLevels, Season, Words)
     own = [each for kind in kinds for name in ("size", "shop", "name", "sold") for each in learnt(kind, table, name)]
     assert {type(each) for each in own} == set(kinds)
     curve, levels = learnt(Curve, table, "size")[0], learnt(Levels, table, "name")[0]
@@ -117,7 +117,7 @@ def test_knots_pass_over_a_wild_value_and_a_heap():
 
 def test_tables_of_values_and_gaps():
     assert of_numbers(NumberLevels(column="x", keys=(2, 5)), 5, 2, 3, GAP).tolist() == [[0, 1], [1, 0], [0, 0], [0, 0]]
-    assert of_numbers(Gap(column="x"), 1, GAP).ravel().tolist() == [0, 1]
+    assert of_numbers(Missing(column="x"), 1, GAP).ravel().tolist() == [0, 1]
 
 
 def test_only_values_that_repeat_get_a_table(table):

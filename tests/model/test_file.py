@@ -57,7 +57,7 @@ def test_a_file_that_is_no_model_is_refused(content, why):
         ('"knots": [0.0, 5.0, 30.0]', '"knots": [0.0, 5.0]', "theta does not match"),
         ('"source": "shop"', '"source": "age"', "read from another"),
         ('"label": "None"', '"label": "\\ud800"', "surrogate"),
-        ('"kind": "gap"', '"kind": "os.system"', "does not match any"),
+        ('"kind": "missing"', '"kind": "os.system"', "does not match any"),
     ],
 )
 def test_a_damaged_model_is_refused_with_the_place(old, new, why):

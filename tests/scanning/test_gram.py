@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from downslope.effects import Curve, Gap, NumberLevels, Pair, Slope
+from downslope.effects import Curve, Missing, NumberLevels, Pair, Slope
 from downslope.effects.design import Design
 from downslope.scanning.gram import GramAccumulator, rough_means, term_origins
 from downslope.scanning.moments import Moments, as_dense
@@ -21,7 +21,7 @@ SHOPS = NumberLevels(column="shop", keys=tuple(map(float, range(50))))
 EFFECTS = (
     Slope(column="x"),
     Slope(column="gappy", fill=0.5),
-    Gap(column="gappy"),
+    Missing(column="gappy"),
     curve("x", 3),
     curve("y", 24),
     curve("gappy", 12),

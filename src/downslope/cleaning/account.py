@@ -76,7 +76,7 @@ def _left_out(source: Source, schema: Schema, settings: Settings) -> Iterator[Le
         else:
             yield LeftOut(name, reason)
     for column in schema.features:
-        if column.source != column.name or column.tells:
+        if column.source != column.name or column.is_informative:
             continue
         if isinstance(column, Number) and column.date_order == "ambiguous":
             yield LeftOut(column.name, "an ambiguous date", Remedy("date_order"), notable=True)

@@ -68,7 +68,7 @@ class Cleaning:
             [column and column.name for column in (schema.weights, schema.group)],
             [schema.totals, sorted(schema.ignored), schema.repetitive, self.keep_totals, self.drop_duplicates],
             [astuple(condition) for condition in self.where],
-            [column.name for column in schema.telling] if hashes or self.drop_duplicates else None,
+            [column.name for column in schema.informative] if hashes or self.drop_duplicates else None,
         ]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 

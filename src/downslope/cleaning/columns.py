@@ -76,7 +76,7 @@ class Number(FrozenModel):
         return 0 < self.gaps < self.rows and self.date_order != "ambiguous"
 
     @property
-    def tells(self) -> bool:
+    def is_informative(self) -> bool:
         """Whether it tells one row from another."""
         return (self.varies or self.flagged) and self.part != "embedded"
 
@@ -112,7 +112,7 @@ class Category(FrozenModel):
         return len(self.levels) > (0 if self.other_rows else 1)
 
     @property
-    def tells(self) -> bool:
+    def is_informative(self) -> bool:
         """Whether it tells one row from another."""
         return self.varies
 

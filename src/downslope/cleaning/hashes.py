@@ -32,10 +32,10 @@ def column_hashes(column: Floats | Labels) -> Hashes:
 
 
 def row_hashes(schema: Schema, values: Values) -> Hashes:
-    """A hash of each row's target and telling features, before filling or pooling, whatever the columns' order."""
+    """A hash of each row's target and informative features, before filling or pooling, whatever the columns' order."""
     hashes = np.full(len(numbers(values, schema.target.name)), _ODD)
     spare = np.empty_like(hashes)
-    for name in sorted((column.name for column in (schema.target, *schema.telling)), key=name_key):
+    for name in sorted((column.name for column in (schema.target, *schema.informative)), key=name_key):
         hashes ^= _bits(values[name])
         hashes ^= np.right_shift(hashes, _HALF, out=spare)
         hashes *= _ODD
@@ -49,7 +49,7 @@ def draws_of(hashes: Hashes) -> Floats:
 
 def copy_hashes(hashes: Hashes, table: pa.Table, rows: Integers, schema: Schema) -> Hashes:
     """Row hashes that also take in the unused columns: two cars with different plates are not one car twice."""
-    hashed = {schema.target.name, *(column.source for column in schema.telling)}
+    hashed = {schema.target.name, *(column.source for column in schema.informative)}
     for name in table.column_names:
         is_row_number = name in schema.ignored and is_unnamed(name)
         if name not in hashed and not is_row_number:

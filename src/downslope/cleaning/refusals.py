@@ -61,7 +61,7 @@ def check_usable(source: Source, settings: Settings, schema: Schema, counts: Row
         )
     for column in schema.columns.values():
         is_ambiguous = isinstance(column, Number) and column.date_order == "ambiguous"
-        if is_ambiguous and (column is schema.group or settings.features or not schema.telling):
+        if is_ambiguous and (column is schema.group or settings.features or not schema.informative):
             raise InputError(
                 ambiguous_date(column.name, counts.profiles[column.name])
                 + " Give --date-order day-first, month-first or year-first."

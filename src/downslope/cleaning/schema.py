@@ -45,9 +45,9 @@ class Schema(FrozenModel):
         return self.columns | {column.name: column for column in self.filters}
 
     @property
-    def telling(self) -> list[Number | Category]:
+    def informative(self) -> list[Number | Category]:
         """The features that tell one row from another."""
-        return [column for column in self.features if column.tells]
+        return [column for column in self.features if column.is_informative]
 
     @property
     def parts(self) -> list[Number]:

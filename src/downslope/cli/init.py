@@ -129,7 +129,7 @@ def _columns_by_kind(schema: Schema) -> dict[str, list[str]]:
     for column in schema.features:
         if column.name != column.source:  # a part of another column, such as its unit
             continue
-        if not column.tells:
+        if not column.is_informative:
             kinds["Left out"].append(column.name)
         elif isinstance(column, Category):
             kinds["Categories"].append(column.name)

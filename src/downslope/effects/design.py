@@ -48,10 +48,12 @@ class Design:
 
     @property
     def rows(self) -> int:
+        """The number of rows."""
         return len(self.target)
 
     @cached_property
     def spans(self) -> list[slice]:
+        """Where each effect's terms stand among all the terms."""
         return term_spans(self.effects)
 
     def take(self, rows: Integers) -> "Design":

@@ -61,7 +61,7 @@ def learn_spread(
             return spreads.classical_spread(inference.interval, inference.df_resid), np.ones(len(errors))
         return spreads.spread_of_few(errors[tested]), np.ones(len(errors))
     columns = schema.columns
-    names = dict.fromkeys([*strongest, *(column.name for column in schema.telling)])
+    names = dict.fromkeys([*strongest, *(column.name for column in schema.informative)])
     chosen = [columns[name] for name in names][: spreads.MOST_COLUMNS]
     some = tested[:: -(-len(tested) // _SPREAD_ROWS)]
     own = take({column.name: values[column.name] for column in chosen}, some)

@@ -10,7 +10,7 @@ import numpy as np
 from downslope.arrays import Floats, Hashes
 from downslope.cleaning.columns import Category, Number, Values, numbers, take
 from downslope.cleaning.schema import Schema
-from downslope.effects import Effect, Gap, NumberLevels, Pair, Season
+from downslope.effects import Effect, Missing, NumberLevels, Pair, Season
 from downslope.effects.base import Columns
 from downslope.effects.design import term_spans
 from downslope.effects.spec import ModelSpec
@@ -161,7 +161,7 @@ class _Fit:
     @cached_property
     def _gaps(self) -> dict[str, Floats]:
         """The indicator of each gap that has an effect. A plain model has already dropped those that coincide."""
-        gaps = [piece for piece in self.whole if isinstance(piece.effect, Gap) and not self.is_plain]
+        gaps = [piece for piece in self.whole if isinstance(piece.effect, Missing) and not self.is_plain]
         return {piece.effect.columns[0]: piece.basis.weights[0] for piece in gaps[:_PICTURED_COLUMNS]}
 
     def _missing_too(self, name: str) -> list[Piece]:
@@ -169,7 +169,7 @@ class _Fit:
             return []
         alike = [other for other, gaps in self._gaps.items() if own @ gaps > _SAME_GAPS * max(own.sum(), gaps.sum())]
         leaders = sorted(set(map(self.leader, alike)) - {self.leader(name)})
-        return [piece for leader in leaders for piece in self.families[leader] if isinstance(piece.effect, Gap)]
+        return [piece for leader in leaders for piece in self.families[leader] if isinstance(piece.effect, Missing)]
 
     def column_records(self) -> Iterator[ColumnEffect]:
         """Of every column but the coordinates."""

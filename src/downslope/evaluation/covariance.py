@@ -139,12 +139,15 @@ class SparseInverse:
 
     @property
     def edf(self) -> Floats:
+        """Each term's effective degrees of freedom."""
         return self.equations.edf
 
     def covariance(self, sigma: float) -> Covariance:
+        """For errors with this deviation at a weight of 1."""
         return Posterior(self.equations, sigma)
 
     def moves(self, scores: Floats) -> Floats:
+        """How far each cluster's score moves θ, one to a column."""
         moves = self.equations.solve(scores.T)
         moves[0] -= self.equations.origin[:-1] @ moves[1:]
         return moves

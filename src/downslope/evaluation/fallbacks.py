@@ -7,7 +7,7 @@ import numpy as np
 
 from downslope.arrays import Floats, Integers, Mask
 from downslope.cleaning.columns import Category, Number, Values, take
-from downslope.effects import Effect, Gap, Levels, Words
+from downslope.effects import Effect, Levels, Missing, Words
 from downslope.effects.base import Columns
 from downslope.effects.spec import ModelSpec
 from downslope.evaluation.assembly import ColumnParts
@@ -158,7 +158,7 @@ class Guesser:
         alone = max(covariance, 0) * self._net_share
         # The mean of a log-normal variable lies half its variance above its median.
         lift = 0.5 if self.spec.log_target else 0.0
-        anchor = next((each for each in guess.effects if not isinstance(each.effect, Gap)), None)
+        anchor = next((each for each in guess.effects if not isinstance(each.effect, Missing)), None)
         if anchor is None:
             variance = max(alone, fallback.variance)
             guess = guess.replace(base=guess.base + lift * max(covariance, 0))

@@ -7,7 +7,7 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, numbers
-from downslope.effects import Curve, Effect, Gap, Levels
+from downslope.effects import Curve, Effect, Levels, Missing
 from downslope.effects.base import Basis
 from downslope.effects.quantiles import present
 from downslope.model.form import FittedEffect, Sum
@@ -36,7 +36,7 @@ def coarse_effects(columns: Iterable[Number | Category], values: Values, most_le
         cells = present(numbers(values, column.name))
         if column.varies and len(cells) and (curve := Curve.through(column.name, cells, _KNOTS)):
             effects.append(curve)
-        effects += Gap.learn(column, values)
+        effects += Missing.learn(column, values)
     return [Coarse(effect, effect.basis(values)) for effect in effects]
 
 

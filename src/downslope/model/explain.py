@@ -13,7 +13,7 @@ import pyarrow as pa
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values
 from downslope.cleaning.values.levels import Labels
-from downslope.effects import Gap, Pair
+from downslope.effects import Missing, Pair
 from downslope.effects.base import Columns, OfOneColumn
 from downslope.model.evaluate import Evaluator, held, in_units
 from downslope.model.form import FittedEffect, Form, Sum
@@ -120,7 +120,7 @@ def typical_shares(summed: Sum, columns: Columns) -> dict[str, float]:
 
 def _typical_terms(effect: OfOneColumn, columns: Columns) -> Floats:
     column = columns[effect.column]
-    if isinstance(column, Number) and isinstance(effect, Gap):
+    if isinstance(column, Number) and isinstance(effect, Missing):
         return np.array([column.gaps / max(column.rows, 1)])
     values: Values = {}
     if isinstance(column, Category):

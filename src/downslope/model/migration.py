@@ -16,7 +16,7 @@ from downslope.cleaning.columns import Category, Number
 from downslope.cleaning.migration import schema_from_format_1
 from downslope.cleaning.schema import Schema
 from downslope.config.frozen import FrozenModel
-from downslope.effects import Gap, Levels, Pair, Slope, Words
+from downslope.effects import Levels, Missing, Pair, Slope, Words
 from downslope.model.explain import typical_shares
 from downslope.model.form import FittedEffect, Form, Leverage, Link, Spread, Sum
 from downslope.model.model import Model
@@ -26,7 +26,7 @@ _LOG_MARGIN = math.log(3)  # a log model predicted within three times the range 
 _PROBABILITIES = (0.025, 0.975)  # of the two limits of its interval
 _KEPT_AS_THEY_ARE = ("version", "run", "settings", "standard_errors", "validation", "findings", "cost_history")
 
-_Side = Slope | Gap | Levels | Words
+_Side = Slope | Missing | Levels | Words
 
 
 class _Factor(FrozenModel):
@@ -145,7 +145,7 @@ class _Converter:
         if isinstance(column, Number) and factor.kind == "value":
             return _Mixture((self._slope(factor, column),), {0: 1.0})
         if isinstance(column, Number) and factor.kind == "missing":
-            return _Mixture((Gap(column=column.name),), {0: 1.0})
+            return _Mixture((Missing(column=column.name),), {0: 1.0})
         if isinstance(column, Category) and factor.kind == "word":
             own = (each for term in self.old.terms for each in term if each.column == column.name)
             words = tuple(dict.fromkeys(each.text for each in own if each.kind == "word"))

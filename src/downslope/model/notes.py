@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from downslope.arrays import Mask, as_mask
 from downslope.cleaning.columns import Category, Number, labels, numbers
 from downslope.cleaning.values.dates import as_date
-from downslope.effects import Curve, Gap, Levels, NumberLevels, Slope, Words
+from downslope.effects import Curve, Levels, Missing, NumberLevels, Slope, Words
 from downslope.effects.base import OfOneColumn
 from downslope.model.evaluate import Evaluator, error_quantile
 from downslope.model.form import Form
@@ -91,7 +91,7 @@ def _gap_notes(evaluator: Evaluator, column: Number, sides: list[OfOneColumn]) -
     if (unknown := evaluator.unknown.get(column.name)) is not None:
         yield Note(gaps & unknown, f"{column.name} is missing, {_inference(evaluator, column.name)}")
         gaps = gaps & ~unknown
-    if any(isinstance(side, Gap) for side in sides):
+    if any(isinstance(side, Missing) for side in sides):
         remedy = "given the effect of training rows that lacked it"
     elif fills:
         remedy = f"filled with {_shown(column, fills[0])}"

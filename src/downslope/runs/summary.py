@@ -85,7 +85,8 @@ def row_sample(scanned: Scanned, model: Model) -> RowSample:
         used=scanned.counts.used,
         draws=scanned.counts.draws(schema),
         drawn_from=[
-            column.model_dump_json(include=_DECIDES_A_HASH).casefold() for column in (schema.target, *schema.telling)
+            column.model_dump_json(include=_DECIDES_A_HASH).casefold()
+            for column in (schema.target, *schema.informative)
         ],
     )
 
@@ -97,7 +98,7 @@ def _guess(note: Note) -> str:
 def _inputs(scanned: Scanned, model: Model) -> dict[str, NumberSummary | LevelSummary]:
     rows, used = scanned.counts.used, model.inputs
     summaries: dict[str, NumberSummary | LevelSummary] = {}
-    for column in (scanned.schema.target, *(column for column in scanned.schema.telling if column.name in used)):
+    for column in (scanned.schema.target, *(column for column in scanned.schema.informative if column.name in used)):
         if isinstance(column, Category):
             summaries[column.name] = summarise_levels({level.label: level.rows for level in column.levels}, rows)
         elif not np.isnan(cells := numbers(scanned.sample.values, column.name)).all():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers
-from downslope.effects import Curve, Gap, Levels, NumberLevels, Season, Slope, Words
+from downslope.effects import Curve, Levels, Missing, NumberLevels, Season, Slope, Words
 from downslope.effects.base import Basis
 from downslope.effects.kinds import KINDS, Side
 from downslope.effects.quantiles import latest
@@ -97,7 +97,7 @@ def _as_requested(lines: list[Slope], column: Number, values: Values, request: F
 
 def is_basic(effect: Side) -> bool:
     """Whether the plain model has such an effect too."""
-    return isinstance(effect, Slope | Gap | Levels)
+    return isinstance(effect, Slope | Missing | Levels)
 
 
 def is_of_short_texts(effect: Side, basis: Basis) -> bool:

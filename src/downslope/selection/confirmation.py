@@ -7,7 +7,7 @@ import numpy as np
 
 from downslope.cleaning.columns import Category, Number, Values, numbers
 from downslope.cleaning.schema import Schema
-from downslope.effects import Effect, Gap, Levels, Pair, Slope
+from downslope.effects import Effect, Levels, Missing, Pair, Slope
 from downslope.effects.spec import ModelSpec
 from downslope.scanning.moments import Moments
 from downslope.scanning.sample import Sample
@@ -64,7 +64,7 @@ def _sample_was_alike(proposed: Schema, measured: Schema, values: Values) -> boo
             allowed = _MOVED_MEAN * cells.std() + 1e-9 * abs(column.fill) if len(cells) > _ROWS_TO_COMPARE else np.inf
             if abs(column.fill - before.fill) > allowed:
                 return False
-    return len(measured.telling) == len(proposed.telling)
+    return len(measured.informative) == len(proposed.informative)
 
 
 def _additive_spec_holds(spec: ModelSpec, measured: Schema) -> bool:
@@ -111,7 +111,7 @@ def _plain_spec_corrected(
     for scanned, effect in zip(spec.effects, wanted, strict=True):
         if _without_fill(scanned) != _without_fill(effect):
             return None
-        gaps = [Gap(column=name) for name in effect.columns if Gap(column=name) in places]
+        gaps = [Missing(column=name) for name in effect.columns if Missing(column=name) in places]
         if scanned == effect or not gaps:
             continue
         if not (isinstance(effect, Slope) and isinstance(scanned, Slope)):

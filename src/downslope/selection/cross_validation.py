@@ -33,6 +33,7 @@ class CVResult:
 
     @property
     def mae(self) -> float:
+        """The mean absolute error of the rows that were held out."""
         tested = ~np.isnan(self.errors)
         return float(np.average(self.errors[tested], weights=self.weights[tested])) if tested.any() else math.inf
 

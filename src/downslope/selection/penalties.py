@@ -48,6 +48,7 @@ class PenalisedFit:
 
     @classmethod
     def of(cls, candidates: Sequence[Candidate], target: Floats, weights: Floats | None) -> "PenalisedFit":
+        """Sums the moments of the candidates' terms. The solve waits until it is needed."""
         effects = tuple(each.effect for each in candidates)
         design = Design(effects, tuple(each.basis for each in candidates), target, weights)
         origin = term_origins(effects, rough_means(design))
@@ -60,18 +61,22 @@ class PenalisedFit:
 
     @cached_property
     def ridge(self) -> Ridge:
+        """The penalty matrix Λ."""
         return Ridge.of(self.design.effects, [each.penalty for each in self.candidates])
 
     @cached_property
     def equations(self) -> NormalEquations:
+        """G + Λ, factored."""
         return NormalEquations(self.moments, self.ridge)
 
     @cached_property
     def coefficients(self) -> Coefficients:
+        """The minimum, in the data's own units."""
         return self.equations.coefficients
 
     @cached_property
     def residuals(self) -> Floats:
+        """Actual less fitted, for each row."""
         return self.design.target - self.coefficients.intercept - self.design.times(self.coefficients.theta)
 
     @cached_property

@@ -8,7 +8,7 @@ from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, numbers
 from downslope.cleaning.schema import Schema
 from downslope.config import limits
-from downslope.effects import Effect, Gap, Levels, Pair, Slope
+from downslope.effects import Effect, Levels, Missing, Pair, Slope
 from downslope.effects.quantiles import present, round_within
 from downslope.effects.spec import ModelSpec
 from downslope.errors import InputError
@@ -64,7 +64,7 @@ def _shared_levels(schema: Schema) -> int:
     return min(MOST_LEVELS, max(_FEW_LEVELS, limits.TERMS // 2 // max(large, 1)))
 
 
-def _of_column(column: Number | Category, request: FormRequest, most_levels: int) -> Iterator[Slope | Gap | Levels]:
+def _of_column(column: Number | Category, request: FormRequest, most_levels: int) -> Iterator[Slope | Missing | Levels]:
     if isinstance(column, Category):
         if column.varies:
             blank = any(not level.key for level in column.levels)
@@ -80,19 +80,21 @@ def _of_column(column: Number | Category, request: FormRequest, most_levels: int
             line = line.replace(log=0 if column.low > 0 else 1)
         yield from (line.replace(power=power) for power in range(1, request.degree + 1))
     if column.flagged:
-        yield Gap(column=column.name)
+        yield Missing(column=column.name)
 
 
-def _products(first: list[Slope | Gap | Levels], second: list[Slope | Gap | Levels], schema: Schema) -> Iterator[Pair]:
+def _products(
+    first: list[Slope | Missing | Levels], second: list[Slope | Missing | Levels], schema: Schema
+) -> Iterator[Pair]:
     """The product of two columns' lines or levels, less their reference levels."""
-    if not (first and second) or isinstance(first[0], Gap) or isinstance(second[0], Gap):
+    if not (first and second) or isinstance(first[0], Missing) or isinstance(second[0], Missing):
         return
     rows, columns = (_terms_beside_the_reference(side[0], schema) for side in (first, second))
     if cells := tuple(row * second[0].size + column for row in rows for column in columns):
         yield Pair(first=first[0], second=second[0], cells=cells)
 
 
-def _terms_beside_the_reference(side: Slope | Gap | Levels, schema: Schema) -> list[int]:
+def _terms_beside_the_reference(side: Slope | Missing | Levels, schema: Schema) -> list[int]:
     column = schema.columns[side.column]
     if isinstance(side, Levels) and isinstance(column, Category) and column.reference in side.keys:
         return [term for term in range(side.size) if term != side.keys.index(column.reference)]

@@ -28,6 +28,7 @@ class TrainingRows:
 
     @property
     def count(self) -> int:
+        """The number of rows."""
         return len(self.folds)
 
     @cached_property
@@ -52,6 +53,7 @@ class TrainingRows:
 
     @property
     def mean_weight(self) -> float:
+        """Of the weights that the user gave; 1 if there are none."""
         return float(numbers(self.values, self.schema.weights.name).mean()) if self.schema.weights else 1.0
 
     @property

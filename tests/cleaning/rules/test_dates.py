@@ -76,7 +76,7 @@ def test_a_year_that_may_come_first_is_not_guessed():
 def test_an_ambiguous_order_leaves_the_column_out_and_names_the_option():
     table = pa.table({"x": ["01/02/2020", "03/07/2020"] * 20, "size": range(40), "y": range(40)})
     cleaned = clean(table)
-    assert [column.name for column in cleaned.schema.telling] == ["size"]
+    assert [column.name for column in cleaned.schema.informative] == ["size"]
     assert "--date-order" in cleaned.findings["ambiguous-date"] and cleaned.overrides == ["--date-order"]
     assert clean(table, date_order="month-first").read(["01/02/2020"]) == years([date(2020, 1, 2)])
 

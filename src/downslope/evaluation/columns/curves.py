@@ -9,7 +9,7 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Number, numbers
 from downslope.cleaning.values.dates import as_date
-from downslope.effects import Curve, Effect, Gap, NumberLevels, Slope
+from downslope.effects import Curve, Effect, Missing, NumberLevels, Slope
 from downslope.effects.quantiles import present, quantile_knots
 from downslope.evaluation.columns.profile import (
     AVERAGE_ROW,
@@ -123,7 +123,7 @@ def _curve(subject: Subject, column: Number, ordered: Floats) -> Description:
     own = [piece for piece in subject.own if not _is_long_table(piece.effect)]
     tables = [piece for piece in subject.own if _is_long_table(piece.effect)]
     subject = replace(subject, own=own, along=[*subject.along, *tables])
-    if all(isinstance(piece.effect, Gap) for piece in subject.own) and not subject.along:
+    if all(isinstance(piece.effect, Missing) for piece in subject.own) and not subject.along:
         return Description()
     points = _points(subject, ordered)
     if len(points) < 2:
@@ -200,7 +200,7 @@ def _unit(column: Number) -> str:
 
 
 def _gap(subject: Subject) -> Description:
-    if not any(isinstance(piece.effect, Gap) for piece in subject.own):
+    if not any(isinstance(piece.effect, Missing) for piece in subject.own):
         return Description()
     is_gap = np.isnan(numbers(subject.values, subject.name))
     points = is_gap.astype(np.intp)

@@ -9,7 +9,7 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers
 from downslope.cleaning.values.dates import as_date
-from downslope.effects import Effect, Gap, NumberLevels, Season, Words
+from downslope.effects import Effect, Missing, NumberLevels, Season, Words
 from downslope.effects.base import Columns, Places
 from downslope.effects.quantiles import present, quantile_knots, round_within
 from downslope.evaluation.columns.coordinates import Coordinates
@@ -75,7 +75,7 @@ def _points_for(rows: int, most: int) -> int:
 
 def _is_amount(side: Effect, columns: Columns) -> bool:
     column = columns[side.columns[0]]
-    if not isinstance(column, Number) or isinstance(side, Season | Gap):
+    if not isinstance(column, Number) or isinstance(side, Season | Missing):
         return False
     return column.is_date or not isinstance(side, NumberLevels)
 
@@ -113,7 +113,7 @@ def _labelled(side: Effect, columns: Columns, values: Values) -> _Side:
         names = [level.label for level in column.levels]
         return _commonest(column.name, names, np.where(codes < len(names), codes, NO_POINT), _MOST_LABELS)
     cells = numbers(values, column.name)
-    if isinstance(side, Gap):
+    if isinstance(side, Missing):
         return _commonest(column.name, ["known", "(missing)"], np.isnan(cells).astype(np.intp), _MOST_LABELS)
     if isinstance(side, NumberLevels) and not column.is_date:
         held = side.basis(values)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from downslope.config.remedy import Remedy
-from downslope.effects import Gap, Levels, Slope
+from downslope.effects import Levels, Missing, Slope
 from downslope.effects.design import term_names
 from downslope.evaluation.findings.context import FindingContext
 from downslope.evaluation.findings.finding import Finding
@@ -27,7 +27,7 @@ def _redundant(context: FindingContext) -> Iterator[Finding]:
     spec, columns = context.spec, context.schema.columns
     names = term_names(spec.effects, columns)
     # Gap flags that coincide are routine. So are nested categories in a chosen model, and they show as one effect.
-    routine = (Gap, Levels) if context.settings.searches else (Gap,)
+    routine = (Missing, Levels) if context.settings.searches else (Missing,)
     sources = {
         name: columns[effect.columns[0]].source
         for effect, span in zip(spec.effects, spec.spans, strict=True)

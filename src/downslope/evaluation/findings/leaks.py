@@ -37,7 +37,7 @@ class _Leak:
 
 def leak_findings(context: FindingContext) -> Iterator[Finding]:
     """One `leak`, whose advice covers every column that gives the target away and keeps the real inputs."""
-    features = len(context.schema.telling)
+    features = len(context.schema.informative)
     if features < 2 or context.sample.rows < FEWEST_ROWS:  # a learner's y = 2x + 1 is no leak
         return
     stride = 1 + context.sample.rows // min(_MOST_ROWS, _MOST_CELLS // features + FEWEST_ROWS)

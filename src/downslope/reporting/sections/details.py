@@ -30,7 +30,7 @@ from downslope.version import VERSION
 from downslope.wording import count, figure, percent, r2_text, short
 
 _LEAST_P_VALUE = 1e-4
-_KINDS = {"gap": "whether it is missing", "number-levels": "each value", "levels": "levels", "words": "words"}
+_KINDS = {"missing": "whether it is missing", "number-levels": "each value", "levels": "levels", "words": "words"}
 
 
 def details(inputs: ReportInputs) -> list[Block]:

@@ -10,10 +10,10 @@ from downslope.effects.base import Basis, Columns, OfOneColumn
 from downslope.effects.formula import Axis, Cell, apply
 
 
-class Gap(OfOneColumn):
-    """One term: 1 where the column's cell is a gap, and 0 elsewhere."""
+class Missing(OfOneColumn):
+    """One term: 1 where the column's cell is missing, and 0 elsewhere."""
 
-    kind: Literal["gap"] = "gap"
+    kind: Literal["missing"] = "missing"
 
     def basis(self, values: Values) -> Basis:
         return Basis.single(np.isnan(numbers(values, self.column)).astype(float))
