@@ -47,10 +47,13 @@ def random_design(effects, rows, seed, weighted):
     return Design.of(effects, values, random.normal(100, 5, rows), random.uniform(0, 2, rows) if weighted else None)
 
 
-@pytest.mark.parametrize("grid_side", [0, 60, 1000])
+@pytest.mark.parametrize(("grid_side", "most_cells"), [(0, 0), (60, 0), (0, 10**6), (60, 10**6), (1000, 0)])
 @given(SOME_EFFECTS, st.sampled_from([1, 2, 40, 3000]), st.integers(0, 1000), st.booleans(), st.booleans())
-def test_each_fold_has_the_products_of_its_own_rows(monkeypatch, grid_side, effects, rows, seed, weighted, sparse):
+def test_each_fold_has_the_products_of_its_own_rows(
+    monkeypatch, grid_side, most_cells, effects, rows, seed, weighted, sparse
+):
     monkeypatch.setattr("downslope.scanning.gram._GRID_CELLS", FOLDS * grid_side**2)
+    monkeypatch.setattr("downslope.scanning.gram._MOST_GRID_CELLS", most_cells)
     monkeypatch.setattr("downslope.scanning.gram._GRID_ROWS", 100)
     design = random_design(effects, rows, seed, weighted)
     folds = np.random.default_rng(seed).integers(0, FOLDS, rows).astype(np.uint8)

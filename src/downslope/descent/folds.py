@@ -18,7 +18,7 @@ from downslope.descent.triangular import try_cholesky
 from downslope.descent.whitening import block_whitening
 from downslope.selection.direct import Coefficients
 
-_MOST_DIRECT_TERMS = 2_000  # beyond this, conjugate gradients are quicker than a factor
+_MOST_DIRECT_TERMS = 4_000  # beyond this, conjugate gradients are quicker than a factor
 _LEVEL = 1e-7  # the whitened gradient at which they stop, as a share of the target's spread
 _MOST_ITERATIONS = 1_000
 _SMALL_TABLE = 200_000  # cells

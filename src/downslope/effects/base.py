@@ -38,7 +38,7 @@ class Basis:
         """Of an effect whose terms are indicators. A negative place stands for none of them."""
         return cls(np.maximum(places, 0)[None], (places >= 0).astype(float)[None])
 
-    def take(self, rows: Integers) -> "Basis":
+    def take(self, rows: Integers | slice) -> "Basis":
         """Some of the rows."""
         return Basis(self.places[:, rows], self.weights[:, rows])
 

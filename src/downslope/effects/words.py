@@ -1,6 +1,5 @@
 """The words of a text, or the items of a list such as `Python;SQL`."""
 
-import re
 from collections.abc import Iterator
 from typing import Literal, Self
 
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
-from downslope.arrays import sorted_distinct
+from downslope.arrays import sorted_distinct, text_bytes
 from downslope.cleaning.columns import Category, Number, Values, labels
 from downslope.effects.base import Basis, Columns, OfOneColumn, Places
 from downslope.effects.formula import Axis, Cell
@@ -78,11 +77,15 @@ class Words(OfOneColumn):
 
 
 def _breaks(keys: pa.Array) -> str:
-    common = (sign for sign in _OTHER_BREAKS if pc.mean(pc.match_substring(keys, sign)).as_py() > _MANY_TEXTS)
+    data = text_bytes(keys)[0].tobytes()
+    found = (sign for sign in _OTHER_BREAKS if sign.encode() in data)
+    common = (sign for sign in found if pc.mean(pc.match_substring(keys, sign)).as_py() > _MANY_TEXTS)
     return BREAKS + "".join(_OTHER_BREAKS[sign] for sign in common)
 
 
 def _split(keys: pa.Array, breaks: str) -> tuple[Places, pa.Array]:
     """Every word of every key, each with the place of its key."""
-    lists = pc.split_pattern(pc.replace_substring_regex(keys, f"[{re.escape(breaks)}]", " "), " ")
+    data, offsets = text_bytes(keys)
+    spaced = data.tobytes().translate(bytes.maketrans(breaks.encode(), b" " * len(breaks)))  # the breaks are ASCII
+    lists = pc.split_pattern(pa.StringArray.from_buffers(len(keys), pa.py_buffer(offsets), pa.py_buffer(spaced)), " ")
     return pc.list_parent_indices(lists).to_numpy().astype(np.intp), pc.list_flatten(lists)

@@ -18,6 +18,8 @@ from downslope.scanning.moments import Matrix, Moments
 _SMALL_EFFECT = 4  # terms; so few are multiplied faster as dense rows, zeros and all
 _SMALL_DESIGN = 40  # terms in all, with the same meaning
 _GRID_CELLS = 8_000_000  # in all the folds
+_MOST_GRID_CELLS = 12_500_000  # up to this many, it has room for the sparse terms too, which saves a copy
+_TILE = 128
 _GRID_ROWS = 2_048  # added at a time, so that their products stay in the processor's cache
 
 
@@ -53,14 +55,16 @@ class GramAccumulator:
             np.concatenate([np.zeros(0, np.intp), *(terms[i] for i in group)])
             for group in (self._gridded, self._sparse)
         )
-        self._grid_terms = np.delete(np.arange(len(origin) + 1), self._sparse_terms)  # the small ones too
+        self._grid_terms = np.arange(len(origin) + 1)
+        if folds * len(self._grid_terms) ** 2 > _MOST_GRID_CELLS:
+            self._grid_terms = np.delete(self._grid_terms, self._sparse_terms)
         self._small_in_grid = np.searchsorted(self._grid_terms, self._small_terms)
         self._starts_in_grid = np.searchsorted(self._grid_terms, [terms[i][0] for i in self._gridded])
 
-        small, side = len(self._small_terms), len(self._grid_terms) if self._gridded else 0
+        small, side = len(self._small_terms), len(self._grid_terms)
         self._counts = np.zeros(folds, np.int64)
         self._small_small = np.zeros((folds, small, small))
-        self._half_grid = np.zeros((folds, side, side))  # which its transpose completes
+        self._half_grid = np.zeros((folds, side, side)) if side > small else None  # its transpose completes it
         self._sparse_small = np.zeros((folds, len(self._sparse_terms), small))
         self._sparse_large: list[Matrix | None] = [None] * folds  # by the sparse terms, and then the gridded
 
@@ -76,22 +80,22 @@ class GramAccumulator:
         for fold, (start, end) in enumerate(itertools.pairwise(np.append(0, np.cumsum(counts)).tolist())):
             own = small[:, start:end]
             self._small_small[fold] += own @ own.T
-            if gridded is not None:
+            if gridded is not None and self._half_grid is not None:
                 for first in range(start, end, _GRID_ROWS):
                     rows = slice(first, min(first + _GRID_ROWS, end))
-                    self._add_to_grid(fold, gridded.places[:, rows], gridded.weights[:, rows], small[:, rows])
+                    self._add_to_grid(self._half_grid[fold], gridded.take(rows), small[:, rows])
             if large is not None and end > start:
                 self._add_sparse(fold, large if self.folds == 1 else large[start:end], own)
 
-    def _add_to_grid(self, fold: int, places: Places, weights: Floats, small: Floats) -> None:
+    def _add_to_grid(self, grid: Floats, gridded: Basis, small: Floats) -> None:
         """Adds each product once, and half of each square."""
-        grid, side = self._half_grid[fold].reshape(-1), len(self._grid_terms)
-        places = np.concatenate([places, np.broadcast_to(self._small_in_grid[:, None], small.shape)])
-        weights = np.concatenate([weights, small])
-        for slot in range(len(places) - len(small)):
+        cells, side = grid.reshape(-1), len(grid)
+        places = np.concatenate([gridded.places, np.broadcast_to(self._small_in_grid[:, None], small.shape)])
+        weights = np.concatenate([gridded.weights, small])
+        for slot in range(len(gridded.places)):
             products = weights[slot] * weights[slot:]
             products[0] /= 2
-            np.add.at(grid, (places[slot] * side + places[slot:]).ravel(), products.ravel())
+            np.add.at(cells, (places[slot] * side + places[slot:]).ravel(), products.ravel())
 
     def _add_sparse(self, fold: int, large: Matrix, small: Floats) -> None:
         sparse = large[:, : len(self._sparse_terms)].T
@@ -124,14 +128,14 @@ class GramAccumulator:
         return matrix
 
     def moments(self, sparse: bool) -> list[Moments]:
-        """Each fold's moments, with `sparse` or dense products."""
+        """Each fold's moments, with `sparse` or dense products. This uses up the accumulator."""
         assemble = self._as_sparse if sparse else self._as_dense
         return [Moments(count, self.origin, assemble(fold)) for fold, count in enumerate(self._counts.tolist())]
 
     def _whole_grid(self, fold: int) -> Floats:
-        if not self._gridded:
+        if self._half_grid is None:
             return np.asarray(self._small_small[fold])
-        grid: Floats = self._half_grid[fold] + self._half_grid[fold].T
+        grid = _add_transpose(self._half_grid[fold])
         grid[np.ix_(self._small_in_grid, self._small_in_grid)] = self._small_small[fold]
         return grid
 
@@ -153,8 +157,11 @@ class GramAccumulator:
     def _as_dense(self, fold: int) -> Floats:
         if not self._sparse:
             return self._whole_grid(fold)
-        products: Floats = self._beyond_grid(fold).toarray()
-        products[np.ix_(self._grid_terms, self._grid_terms)] = self._whole_grid(fold)
+        products, beyond = self._whole_grid(fold), self._beyond_grid(fold)
+        if products.shape != beyond.shape:
+            grid, products = products, np.zeros(beyond.shape)
+            products[np.ix_(self._grid_terms, self._grid_terms)] = grid
+        products[beyond.row, beyond.col] = beyond.data
         return products
 
     def _as_sparse(self, fold: int) -> Matrix:
@@ -195,6 +202,15 @@ def _grouped(effects: Sequence[Effect], folds: int) -> _Groups:
 
 def _has_words(effect: Effect) -> bool:
     return any(isinstance(side, Words) for side in effect.sides)
+
+
+def _add_transpose(matrix: Floats) -> Floats:
+    """In place, and tile by tile, as a large matrix is slow to read down its columns."""
+    tiles = [slice(start, start + _TILE) for start in range(0, len(matrix), _TILE)]
+    for rows, columns in itertools.combinations_with_replacement(tiles, 2):
+        matrix[rows, columns] += matrix[columns, rows].T
+        matrix[columns, rows] = matrix[rows, columns].T
+    return matrix
 
 
 def _ordered(cells: NDArray[Any], order: Places | None) -> NDArray[Any]:

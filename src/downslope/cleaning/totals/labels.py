@@ -22,6 +22,7 @@ SUGGESTS: dict[Statistic, str] = {
     "sum": rf"(?i)^\s*(?:{_SUM})(?:[^\pL]|$)|[^\pL](?:{_SUM})[\s:]*$|[合小总総][计計]",
     "mean": rf"(?i)^\s*(?:{_MEAN})(?:[^\pL]|$)|[^\pL](?:{_MEAN})[\s:]*$",
 }
+_WORDS: dict[Statistic, str] = {"sum": f"(?i){_SUM}|[计計]", "mean": f"(?i){_MEAN}"}
 _ONLY_A_SUMMARY = rf"(?i)^\s*(?:{_SUM}|{_MEAN}|{_OTHERS}|[合总総][计計])\s*(?:[:(].*)?$"
 SUMMARY_LABELS = (*SUGGESTS.values(), _ONLY_A_SUMMARY)
 
@@ -39,10 +40,12 @@ class LabelColumn:
 
     def suggesting(self, statistic: Statistic) -> Mask:
         """The rows whose label starts or ends with a word for the statistic."""
-        short = as_mask(pc.less_equal(pc.binary_length(self.texts), _LONGEST_LABEL))
-        found = np.zeros(len(short), bool)
-        found[short] = as_mask(pc.match_substring_regex(self.texts.filter(short), SUGGESTS[statistic]))
-        return found[self.places] if found.any() else np.zeros(len(self.places), bool)
+        found = as_mask(pc.less_equal(pc.binary_length(self.texts), _LONGEST_LABEL)).copy()
+        for pattern in (_WORDS[statistic], SUGGESTS[statistic]):  # the second takes a millisecond to compile
+            found[found] = as_mask(pc.match_substring_regex(self.texts.filter(found), pattern))
+            if not found.any():
+                return np.zeros(len(self.places), bool)
+        return found[self.places]
 
     def matching(self, rows: Integers, pattern: str = _ONLY_A_SUMMARY) -> Mask:
         """For each of these rows, whether its label matches: by default, is a summary's word and no more."""
