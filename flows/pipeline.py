@@ -4,10 +4,11 @@ import contextlib
 from typing import Any
 
 from downslope.config.settings import Settings
-from downslope.errors import InputError, TrainingError
+from downslope.errors import TrainingError
 from downslope.flows.server.form import SettingsForm
 from downslope.flows.server.served_flow import served_flow
 from downslope.pipeline import run_stages
+from downslope.runs.result import RunResult
 from downslope.runs.scoring import with_scoring
 from downslope.tasks.clean import clean
 from downslope.tasks.context import current_context
@@ -31,18 +32,16 @@ def regression(settings: SettingsForm) -> dict[str, Any]:
     context = current_context()
     result = with_scoring(settings, lambda: _retrain(settings), context.progress, score)
     context.result = result
-    if result["failure"]:
-        raise TrainingError(result["failure"])
-    if result["scoring"] and result["scoring"]["failure"]:
-        raise InputError(result["scoring"]["failure"])
-    return result
+    if errors := result.errors():
+        raise errors[0]
+    return result.as_dict()
 
 
-def _retrain(settings: Settings) -> dict[str, Any]:
+def _retrain(settings: Settings) -> RunResult:
     context = current_context()
     tasks = TaskChain(load, clean, select, scan, scale, train, evaluate, judge, plot, report, gate)
     with context.head_start.open_job(settings, context.progress) as job:
         result = run_stages(tasks, job)
     with contextlib.suppress(TrainingError):  # scoring goes on after a failed gate
-        tasks.gate(result["failure"])
+        tasks.gate(result.failure)
     return result

@@ -4,23 +4,23 @@ import contextlib
 import functools
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from downslope.config.settings import Settings
 from downslope.errors import DownslopeError, InputError, ServerError
 from downslope.flows.server.connection import quieten_prefect, users_server
 from downslope.flows.server.embedded import EmbeddedServer, Server, own_server
 from downslope.progress import Progress
+from downslope.runs.result import RunResult
 
 
 @contextlib.contextmanager
-def tracking() -> Iterator[Callable[..., dict[str, Any]]]:
-    """Launches a server if one is needed, and gives the function that runs a job and returns its result.json."""
+def tracking() -> Iterator[Callable[..., RunResult]]:
+    """Launches a server if one is needed, and gives the function that runs a job."""
     quieten_prefect()
     yield functools.partial(_run, None if users_server() else own_server())
 
 
-def _run(server: Server | None, settings: Settings, progress: Progress) -> dict[str, Any]:
+def _run(server: Server | None, settings: Settings, progress: Progress) -> RunResult:
     # Imported only now that the server is launched.
     from downslope.tasks.context import RunContext, run_context
 

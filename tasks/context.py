@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
 from uuid import UUID
 
 from downslope.progress import Progress, silent
+from downslope.runs.result import RunResult
 from downslope.tasks.head_start import HeadStart
 
 
@@ -18,7 +18,7 @@ class RunContext:
     progress: Progress = silent
     head_start: HeadStart = field(default_factory=HeadStart)
     task_runs: set[UUID] = field(default_factory=set)  # those that have started
-    result: dict[str, Any] | None = None  # result.json, once the report is written
+    result: RunResult | None = None  # result.json, once the report is written
 
 
 _current: ContextVar[RunContext] = ContextVar("run_context")

@@ -17,7 +17,7 @@ from downslope.tasks.stage import perform, stage
 def report(job: Job, inputs: ReportInputs, pictures: dict[str, bytes]) -> stages.Published:
     """Publishes the run's folder, and attaches the report to the run."""
     published = perform(stages.report, job, inputs, pictures)
-    current_context().result = published.result.as_dict()
+    current_context().result = published.result
     get_run_logger().info("Wrote %s", published.result.report)
     run_folder = Path(published.result.report).parent
     try:

@@ -35,11 +35,9 @@ def run(data: Any, target: str | None = None, **settings: Any) -> dict[str, Any]
         job = _job(data, settings if target is None else {"target": target, **settings})
         table = None if is_address(data) else data
         result = with_scoring(job, lambda: pipeline.run_untracked(job, data=table))
-        if result["failure"]:
-            raise TrainingError(f'{result["failure"]} The model was not published. See "{result["report"]}".')
-        if result["scoring"] and result["scoring"]["failure"]:
-            raise InputError(result["scoring"]["failure"])
-    return result
+        if errors := result.errors():
+            raise TrainingError(f'{errors[0]} See "{result.report}".') if result.failure else errors[0]
+    return result.as_dict()
 
 
 def _job(data: Any, options: dict[str, Any]) -> Settings:

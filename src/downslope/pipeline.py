@@ -12,6 +12,7 @@ from downslope.model.model import Model
 from downslope.progress import Progress, silent
 from downslope.reporting.inputs import ReportInputs
 from downslope.runs.gates import failed_gates
+from downslope.runs.result import RunResult
 from downslope.runs.summary import fit_summary
 from downslope.scanning.outcome import Scanned
 from downslope.selection.choice import Choice
@@ -48,8 +49,8 @@ def fit(stages: Any, job: Job, data: Any = None) -> Fit:
     return Fit(scanned, training, stages.evaluate(job, choice, rows, scaler, training, scanned.findings))
 
 
-def run_stages(stages: Any, job: Job, data: Any = None) -> dict[str, Any]:
-    """A whole run. Returns its result.json."""
+def run_stages(stages: Any, job: Job, data: Any = None) -> RunResult:
+    """A whole run, up to its published folder."""
     scanned, training, evaluation = fit(stages, job, data)
     outcome = stages.judge(job, scanned, training, evaluation)
     inputs = ReportInputs(
@@ -66,10 +67,11 @@ def run_stages(stages: Any, job: Job, data: Any = None) -> dict[str, Any]:
         residuals=evaluation.residuals,
         outcome=outcome,
     )
-    return dict(stages.report(job, inputs, stages.plot(job, inputs)).result.as_dict())
+    published: untracked.Published = stages.report(job, inputs, stages.plot(job, inputs))
+    return published.result
 
 
-def run_untracked(settings: Settings, progress: Progress = silent, data: Any = None) -> dict[str, Any]:
+def run_untracked(settings: Settings, progress: Progress = silent, data: Any = None) -> RunResult:
     """A whole run, without Prefect."""
     with open_job(settings, progress) as job:
         return run_stages(untracked, job, data)

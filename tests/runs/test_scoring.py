@@ -10,6 +10,7 @@ from tables import cars, ols, with_fuel, write
 
 from downslope.config.settings import Settings
 from downslope.errors import InputError
+from downslope.runs.result import RunResult
 from downslope.runs.scoring import score, with_scoring
 
 LISTINGS = cars(5, seed=9).drop(columns="price")
@@ -85,7 +86,7 @@ def test_scoring_goes_on_when_training_raises(trained):
 
 
 def test_the_outcome_is_kept_in_the_runs_result(trained):
-    result = with_scoring(job(), lambda: trained)
+    result = with_scoring(job(), lambda: RunResult.model_validate(trained)).as_dict()
     assert json.loads(Path(trained["report"]).with_name("result.json").read_bytes()) == result
     assert result["scoring"]["rows"] == 5
 
@@ -97,7 +98,8 @@ def test_a_damaged_model_file_does_not_stop_scoring(trained):
 
 def test_a_job_with_no_model_scores_nothing():
     write(LISTINGS, "listings.csv")
-    assert with_scoring(job(), lambda: {"failure": "Too few rows."}) == {"failure": "Too few rows."}
+    failed = RunResult.model_construct(failure="Too few rows.")
+    assert with_scoring(job(), lambda: failed) is failed
     with pytest.raises(InputError, match="no current model"):
         score(job())
     assert not Path("priced.csv").exists()
@@ -107,7 +109,7 @@ def test_a_failure_is_announced_and_leaves_the_output(trained):
     score(job())
     write(LISTINGS.drop(columns="km"), "listings.csv")
     with webhook() as (host, notices):
-        result = with_scoring(job(notify=[f"json://{host}/hook"]), lambda: trained)
+        result = with_scoring(job(notify=[f"json://{host}/hook"]), lambda: RunResult.model_validate(trained)).as_dict()
     assert '"km"' in result["scoring"]["failure"]
     assert [notice["message"] for notice in notices] == [result["scoring"]["failure"]]
     assert_priced(pd.read_csv("priced.csv"), cars())

@@ -12,11 +12,10 @@ from downslope.cli.startup import start_arrow_without_pandas
 from downslope.cli.summary import summary
 from downslope.config.jobs import find_jobs
 from downslope.config.settings import Settings
-from downslope.errors import InputError, TrainingError
 from downslope.progress import Progress
 from downslope.runs.result import RunResult
 
-Runner = Callable[[Settings, Progress], dict[str, Any]]  # runs a job, and returns its result.json
+Runner = Callable[[Settings, Progress], RunResult]
 
 
 def main(options: dict[str, Any]) -> int:
@@ -30,17 +29,14 @@ def main(options: dict[str, Any]) -> int:
             name = str(job.name) if len(jobs) > 1 else ""
             try:
                 with showing_progress() as progress:
-                    result = RunResult.model_validate(run(job, progress))
+                    result = run(job, progress)
             except Exception as error:
                 statuses.append(tell_failure(error, name))
                 continue
             print(json.dumps(result.as_dict()) if as_json else summary(result), flush=True)
             if browse:
                 _open_in_browser(Path(result.report).with_suffix(".html"))
-            if result.failure:
-                statuses.append(tell_failure(TrainingError(f"{result.failure} The model was not published."), name))
-            if result.scoring and result.scoring.failure:
-                statuses.append(tell_failure(InputError(result.scoring.failure), name))
+            statuses += [tell_failure(error, name) for error in result.errors()]
     return statuses[0] if statuses else 0
 
 
@@ -52,7 +48,7 @@ def _runner(untracked: bool) -> contextlib.AbstractContextManager[Runner]:
     return tracking()
 
 
-def _run_untracked(settings: Settings, progress: Progress) -> dict[str, Any]:
+def _run_untracked(settings: Settings, progress: Progress) -> RunResult:
     from downslope.pipeline import run_untracked
     from downslope.runs.scoring import with_scoring
 

@@ -19,7 +19,6 @@ from downslope.sources.files import write_whole, writing
 if TYPE_CHECKING:
     from downslope.model.model import Model
 
-Record = dict[str, Any]  # result.json, as callers get it
 Stored = TypeVar("Stored", bound=StoredRecord)
 
 EXAMPLE = "example"  # stands for the source of a bundled example

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from downslope.config.frozen import FrozenModel
+from downslope.errors import DownslopeError, InputError, TrainingError
 from downslope.version import RESULT_FORMAT, VERSION
 
 RUN_STAMP = "%Y-%m-%d_%H%M%S_%f"  # a run's name is its time in UTC, to the millisecond
@@ -212,6 +213,15 @@ class RunResult(FitSummary, RunHeader):
         if not self.passed:
             return "failed"
         return "passed" if self.published else "trial"
+
+    def errors(self) -> list[DownslopeError]:
+        """What a caller is to raise or print: a failed gate, and then failed scoring."""
+        errors: list[DownslopeError] = []
+        if self.failure:
+            errors.append(TrainingError(f"{self.failure} The model was not published."))
+        if self.scoring and self.scoring.failure:
+            errors.append(InputError(self.scoring.failure))
+        return errors
 
     def found(self, code: str) -> bool:
         """Whether the run has a finding with this code."""

@@ -6,11 +6,11 @@ from downslope.config.addresses import shown
 from downslope.config.settings import Settings
 from downslope.errors import DownslopeError, InputError, reason_of
 from downslope.progress import Progress, silent
-from downslope.runs.folder import MODEL_FILE, Record
+from downslope.runs.folder import MODEL_FILE
 from downslope.runs.identity import find_folder
 from downslope.runs.notices import notify
 from downslope.runs.publishing import record_scoring
-from downslope.runs.result import ScoringOutcome
+from downslope.runs.result import RunResult, ScoringOutcome
 from downslope.wording import count
 
 
@@ -40,10 +40,10 @@ def score(settings: Settings, progress: Progress = silent) -> ScoringOutcome:
 
 def with_scoring(
     settings: Settings,
-    train: Callable[[], Record],
+    train: Callable[[], RunResult],
     progress: Progress = silent,
     score: Callable[[Settings, Progress], ScoringOutcome] = score,
-) -> Record:
+) -> RunResult:
     """Calls `train`, and then scores even if it failed, provided that the job has a model.
 
     The outcome goes under "scoring" in the result of `train` and in its result.json, or as a note on its error. The
@@ -66,8 +66,8 @@ def with_scoring(
             error.add_note(outcome.message)
         raise
     if outcome := attempt():
-        record_scoring(settings, result["run"], outcome)
-        result["scoring"] = outcome.as_dict()
+        record_scoring(settings, result.run, outcome)
+        return result.replace(scoring=outcome)
     return result
 
 
