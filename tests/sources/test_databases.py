@@ -42,6 +42,11 @@ def test_a_table_or_a_query_fits_like_its_export(database):
     assert_fits(database.url, CARS[CARS.age > 3], query="-- old cars\nselect * from sales where age > 3; -- done")
 
 
+@pytest.mark.parametrize("ending", ["; /* done */", "; -- don't keep the rest", ";;\n", " /* a; */", " -- a;"])
+def test_a_query_may_end_in_a_semicolon_and_comments(database, read, ending):
+    assert read(database.url, query=f"select 'a; -- b' as \"c; --\"{ending}") == {"c; --": ["a; -- b"]}
+
+
 def test_names_are_quoted(database, read):
     database.execute('create table "a ""b"".c" ("select" integer, "x?%s $1" text)')
     database.execute("""insert into "a ""b"".c" values (1, 'é')""")

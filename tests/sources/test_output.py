@@ -159,3 +159,14 @@ def test_an_ending_that_promises_another_format_does_not_get_csv(name):
     with pytest.raises(InputError, match=r"ends in \.csv"):
         write_table(name, [TABLE], TABLE)
     assert not Path(name).exists()
+
+
+def test_long_column_names_fit_postgres_and_stay_apart(postgres, read):
+    question = "Combien de kilomètres avez-vous parcourus l'année dernière, en été " * 2
+    table = pa.table({f"{question}A": [1], f"{question}B": [2], "prediction": [3]})
+    write_table(f"{postgres.url}#priced", [table], table)
+    postgres.execute("create view dear as select prediction from priced")
+    write_table(f"{postgres.url}#priced", [table], table)
+    written = read(f"{postgres.url}#priced")
+    assert list(written.values()) == [[1], [2], [3]]
+    assert [name[:7] + name[-2:] for name in written] == ["Combien~1", "Combien~2", "predicton"]

@@ -87,6 +87,10 @@ class Database(abc.ABC):
     def lock(self) -> None:
         """Keeps Downslope's other writers out until the transaction ends."""
 
+    def column_names(self, names: Sequence[str]) -> list[str]:
+        """The names under which columns are stored."""
+        return list(names)
+
     @contextlib.contextmanager
     def cursor(self) -> Iterator[Any]:
         """A cursor whose failure to close never hides the failure that led to it."""

@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import pyarrow as pa
@@ -113,6 +113,15 @@ class Postgres(Database):
         if is_number(kind) and kind != pa.uint64():
             return pa.int64() if pa.types.is_integer(kind) else pa.float64()
         return kind if kind in _TYPES else pa.string()
+
+    def column_names(self, names: Sequence[str]) -> list[str]:
+        """The server would cut a long name short, and the driver then not find it. So it is cut here, and numbered."""
+        stored = list(names)
+        for place, name in enumerate(names):
+            if len(name.encode()) > _NAME_BYTES:
+                ending = f"~{place + 1}"
+                stored[place] = name.encode()[: _NAME_BYTES - len(ending)].decode(errors="ignore") + ending
+        return stored
 
     def column_type(self, kind: pa.DataType) -> str:
         return _TYPES[kind]

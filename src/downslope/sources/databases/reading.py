@@ -9,6 +9,9 @@ from downslope.sources.databases.connection import connected
 from downslope.sources.partition import TableMetadata
 from downslope.sources.spool import spooled_table
 
+_COMMENT = r"--[^\n]*+|/\*.*?\*/"
+_QUOTED = r"'[^']*+'|\"[^\"]*+\""
+
 
 def open_database(address: TableAddress, label: str, query: str | None, scratch: Path) -> TableMetadata:
     """The rows of the address's table, or else of the query."""
@@ -26,7 +29,7 @@ def open_database(address: TableAddress, label: str, query: str | None, scratch:
 
 def _one_query(query: str) -> str:
     """The query without the semicolon that ends it, so that it can stand inside another."""
-    remark = r"\s|--[^\n]*+|/\*.*?\*/"
-    if not re.match(rf"(?:{remark}|\()*+(select|with|values|table)\b", query, re.I | re.S):
+    if not re.match(rf"(?:\s|{_COMMENT}|\()*+(select|with|values|table)\b", query, re.I | re.S):
         raise InputError("--query takes one SELECT statement, which only reads.")
-    return re.sub(r";(?:\s|;|--[^\n']*+)*\Z", "", query)
+    last_semicolon = rf";(?=(?:\s|;|{_COMMENT})*+\Z)"
+    return re.sub(rf"({_QUOTED}|{_COMMENT})|{last_semicolon}", r"\1", query, flags=re.S)

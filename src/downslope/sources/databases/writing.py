@@ -27,7 +27,8 @@ def check_replaceable(address: TableAddress, label: str, inputs: Iterable[TableA
 def replace_table(address: TableAddress, label: str, tables: Iterable[pa.Table], schema: pa.Schema) -> None:
     """While its columns stay the same, the table itself stays too, with its indexes, grants and views."""
     with connected(address, label, writes=True) as database:
-        stored = pa.schema([(column.name, database.storable(column.type)) for column in schema])
+        names = database.column_names(schema.names)
+        stored = pa.schema(zip(names, map(database.storable, schema.types), strict=True))
         columns = [(column.name, database.column_type(column.type)) for column in stored]
         database.lock()
         old = _our_table(database, address.table)
@@ -39,7 +40,7 @@ def replace_table(address: TableAddress, label: str, tables: Iterable[pa.Table],
                 database.execute(f"DROP TABLE {table.sql}")
             database.create(table, ", ".join(f"{quoted(name)} {kind}" for name, kind in columns))
         for rows in tables:
-            database.append(table, rows.cast(stored, safe=False).to_reader())
+            database.append(table, rows.rename_columns(names).cast(stored, safe=False).to_reader())
         database.execute("COMMIT")
 
 
