@@ -1,4 +1,5 @@
 import datetime
+import decimal
 import sqlite3
 import subprocess
 import sys
@@ -170,3 +171,10 @@ def test_long_column_names_fit_postgres_and_stay_apart(postgres, read):
     written = read(f"{postgres.url}#priced")
     assert list(written.values()) == [[1], [2], [3]]
     assert [name[:7] + name[-2:] for name in written] == ["Combien~1", "Combien~2", "predicton"]
+
+
+@pytest.mark.parametrize("longest", [2**53 + 1, 10**30 + 1])
+def test_a_long_identifier_stored_as_a_decimal_keeps_its_digits(output, read, longest):
+    batches = [pa.table({"id": pa.array([decimal.Decimal(key)], pa.decimal128(38)), "x": [1]}) for key in (7, longest)]
+    write_table(output, batches, batches[0])
+    assert [int(key) for key in read(output, hints=["id"])["id"]] == [7, longest]

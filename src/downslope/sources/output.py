@@ -13,7 +13,7 @@ from downslope.errors import InputError
 from downslope.sources.csv_text import csv_header, csv_rows
 from downslope.sources.files import replacing, scratch_folder
 from downslope.sources.formats import FOREIGN_ENDINGS, PARQUET, TABLE_ENDINGS
-from downslope.sources.output_types import TypeSurvey, conformed
+from downslope.sources.output_types import TypeSurvey, conformed, without_whole_decimals
 from downslope.sources.source import Source
 from downslope.sources.spool import spool
 from downslope.sources.storage import CODEC_ENDINGS
@@ -49,7 +49,7 @@ def write_table(
     # That also keeps a database locked only while it is written.
     survey = TypeSurvey(schema, frozenset(name for each in inputs if isinstance(each, Source) for name in each.untyped))
     with scratch_folder() as scratch:
-        spooled = spool(survey.watch(batches), scratch)
+        spooled = spool(survey.watch(map(without_whole_decimals, batches) if table else batches), scratch)
         rows, schema = sum(batch.rows for batch in spooled), survey.schema()
         tables = (conformed(batch.read(), schema) for batch in spooled)
         if table:

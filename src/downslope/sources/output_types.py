@@ -69,6 +69,20 @@ def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
     return pa.table(columns, schema=schema)
 
 
+def without_whole_decimals(table: pa.Table) -> pa.Table:
+    """Warehouses export identifiers as decimal(38, 0). As a database's doubles, long ones would lose digits."""
+
+    def exact(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        if not pa.types.is_decimal(cells.type) or cells.type.scale:
+            return cells
+        try:
+            return cells.cast(pa.int64())
+        except pa.ArrowInvalid:
+            return cells.cast(pa.string())
+
+    return pa.table(list(map(exact, table.columns)), names=table.column_names)
+
+
 def _plain(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_dictionary(kind):
         return _plain(kind.value_type)
