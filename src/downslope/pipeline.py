@@ -66,6 +66,7 @@ def run_stages(stages: Any, job: Job, data: Any = None) -> RunResult:
         inference=evaluation.inference,
         residuals=evaluation.residuals,
         outcome=outcome,
+        in_memory=data is not None,
     )
     published: untracked.Published = stages.report(job, inputs, stages.plot(job, inputs))
     return published.result

@@ -8,6 +8,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 from awkward import additive, straight
+from spreadsheets import recalculated, type_in
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +25,8 @@ def _model():
         (["--as", "sql", "--output", "no/folder.sql"], "Cannot write"),
         (["--as", "sql", "--dialect", "postgers"], 'Did you mean "postgres"'),
         (["--as", "excel", "--dialect", "mysql"], "only to --as sql"),
+        (["--as", "sql", "--level", "0.8"], "only to --as xlsx"),
+        (["--as", "xlsx", "--output", "model.xlsx", "--level", "80"], "level"),
     ],
 )
 def test_refusals(options, why, cli):
@@ -65,3 +68,15 @@ def test_the_workbook_has_a_sheet_for_each_effect_and_keeps_text_as_text(cli, mo
     assert len(lookups) == len(["About", "Other tables"]) + len(straight().model.form.mean.effects)
     cells = [cell for sheet in lookups for row in sheet for cell in row]
     assert {"=1+1", "<r>x</r>"} <= {cell.value for cell in cells} and all(cell.data_type != "f" for cell in cells)
+
+
+def test_a_workbook_holds_the_range_that_is_asked_for(cli):
+    model, rows = straight()
+    cli("export", "model.json", "--as", "xlsx", "--level", "0.8", "--output", "model.xlsx")
+    book = openpyxl.load_workbook("model.xlsx")
+    type_in(
+        book["Rows"], rows[[cell.value for cell in book["Rows"][1] if cell.value in rows][: len(model.input_names)]]
+    )
+    book.save("model.xlsx")
+    [sheet] = recalculated("model.xlsx")
+    assert list(sheet.upper[: len(rows)]) == pytest.approx(list(model.predict(rows, level=0.8).upper))

@@ -5,10 +5,13 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from awkward import MAKE, SIZE, additive
 from tables import cars, plain, read_rows, with_fuel, write
+
+import downslope
 
 FRAME = with_fuel(cars(60))
 
@@ -112,3 +115,12 @@ def test_a_terminal_gets_no_escape_codes(model, terminal):
 def test_the_readout_offers_the_nearest_level_and_lists_what_was_not_given(model, terminal):
     *_, note, absent = terminal("predict", "model.json", "--set", "fuel=Deisel").out.splitlines()
     assert note.endswith('Did you mean "Diesel"?') and absent == "Not given, so estimated: km and age."
+
+
+def test_set_takes_a_column_that_the_model_did_not_keep_and_a_blank(terminal):
+    frame = cars(300).assign(price=lambda t: t.price + 3e4 * np.sin(t.age), colour=["red", "blue", "grey"] * 100)
+    fitted = downslope.fit(frame, "price")
+    assert "colour" not in fitted.input_names
+    fitted.save("model.json")
+    said = terminal("predict", "model.json", "--set", "colour=red", "--set", "km=", "--set", "age=3", "--explain").out
+    assert "Not used by the model: colour." in said and "km (blank)" in said and "Not given" not in said

@@ -227,3 +227,43 @@ def test_a_band_moves_with_the_amount_that_it_was_cut_from():
     bands = table(ours["band"]).effect
     assert ours["band"].within == "size"
     assert (bands["medium"] - bands["small"], bands["large"] - bands["small"]) == pytest.approx((100, 120), abs=3)
+
+
+@pytest.mark.parametrize(
+    ("factor", "said"),
+    [
+        (13, "13.0 times as high (between 11.8 and 14.4)"),
+        (1 / 2000, "lower by a factor of 2,000 (between 1,810 and 2,210)"),
+    ],
+)
+def test_a_manyfold_contrast_reads_as_a_factor(factor, said):
+    assert Contrast(words="x", size=np.log(factor), margin=0.1).sentence("pay", True) == f"x goes with pay {said}"
+
+
+def test_a_regions_interval_allows_for_its_having_few_suburbs():
+    """The rows pin each suburb down, so the margin is nearly that of a t test on the suburbs' own levels."""
+    random, rows = np.random.default_rng(0), 3000
+    suburb, area = random.integers(0, 30, rows), random.uniform(40, 240, rows)
+    levels = 80 * (np.arange(30) % 2) + random.normal(0, 30, 30)
+    frame = pd.DataFrame(
+        {"suburb": names(30, "s")[suburb], "region": np.array(["east", "west"])[suburb % 2], "area": area}
+    )
+    frame["price"] = 900 + levels[suburb] + 60 * np.sin(area / 30) + random.normal(0, 5, rows)
+    right = smf.ols("level ~ west", pd.DataFrame({"level": levels, "west": np.arange(30) % 2})).fit()
+    region = effects(frame, features=["region", "suburb", "area"], interact=["region:area"])["region"]
+    assert region.within == "suburb"
+    assert region.headline.margin == pytest.approx(1.96 * right.bse["west"], rel=0.1)
+
+
+def test_a_pair_with_a_season_has_its_own_name_every_level_and_none_of_the_trend():
+    random, months = np.random.default_rng(0), pd.date_range("2015-01-01", periods=66, freq="MS")
+    frame = pd.DataFrame([(shop, month) for shop in range(9) for month in months], columns=["shop", "sold"])
+    in_summer = (frame.shop < 4) * frame.sold.dt.month.isin([6, 7, 8])
+    frame["price"] = (
+        500 + 60 * (frame.sold - months[0]).dt.days / 365 + 200 * in_summer + random.normal(0, 3, len(frame))
+    )
+    frame["shop"] = names(9, "s")[frame.shop]
+    [grid] = next(each for title, each in effects(frame).items() if "month of sold" in title).parts
+    assert grid.y.labels[:3] == ("Jan", "Feb", "Mar") and (len(grid.x.labels), grid.x.omitted) == (6, 3)
+    summer_shop, other_shop = np.array(grid.effects)[:, [0, 5]].T
+    assert np.ptp(other_shop) < 20 and np.ptp(summer_shop) == pytest.approx(200, abs=20)

@@ -268,3 +268,20 @@ def test_a_target_that_runs_down_to_zero_has_no_slip(seed):
     random = np.random.default_rng(seed)
     queue = random.uniform(0, 10, 1500).round(2)
     assert found(pd.DataFrame({"queue": queue, "wait": random.exponential(10 + 5 * queue).round(2)}), "wait") == {}
+
+
+def test_a_far_row_is_no_slip_where_many_are_off_by_large_factors():
+    random = np.random.default_rng(0)
+    area = np.round(random.lognormal(4, 1.5, 400), 2) + 1
+    price = np.round(20 * area * random.lognormal(0, 0.9, 400), 1)
+    price[np.argsort(area)[-30]] = 30 * 20 * np.sort(area)[-30]
+    assert "slip" not in found(pd.DataFrame({"area": area, "price": price}))
+
+
+def test_leak_advice_covers_a_second_leak_that_the_model_had_no_need_of():
+    frame = homes()
+    frame["asked"] = np.round(frame.price * np.random.default_rng(1).uniform(1, 1.3, len(frame)), -2)
+    frame = frame.assign(
+        pct_of_asked=(100 * frame.price / frame.asked).round(2), per_m2=(frame.price / frame.area).round()
+    )
+    assert sorted(excluded(frame)) == ["pct_of_asked", "per_m2"]

@@ -17,7 +17,7 @@ from postgres import postgres, postgres_server  # noqa: F401
 from spreadsheets import recalculated, type_in
 
 from downslope.model.export.dialects import DIALECTS
-from downslope.model.export.program import compile_model
+from downslope.model.export.program import compile_for_calculator, compile_model
 from downslope.reporting.render import TEMPLATES
 
 
@@ -133,3 +133,20 @@ def test_the_calculator_in_chromium():
             got = pd.DataFrame(page.evaluate("([data, rows]) => rows.map(row => calculate(data, row))", [data, cells]))
             right = model.explain(rows).drop(columns="notes")
             assert got[right.columns].to_numpy() == pytest.approx(right.to_numpy(), rel=1e-8, abs=1e-5)
+
+
+def test_a_column_that_the_calculator_omits_is_as_one_that_set_leaves_out():
+    with chromium() as browser:
+        page = browser.new_page()
+        page.add_script_tag(path=TEMPLATES / "model.js")
+        for model, rows in (build() for build in CASES.values()):
+            data = json.loads(json.dumps(compile_for_calculator(model, [0.8]).as_data()))
+            typed = rows.map(lambda cell: cell.isoformat() if isinstance(cell, pd.Timestamp) else cell)
+            for name in model.input_names:
+                cells = typed.astype(str).where(rows.notna(), "").drop(columns=name).to_dict("records")
+                got = pd.DataFrame(
+                    page.evaluate("([data, rows]) => rows.map(row => calculate(data, row))", [data, cells])
+                )
+                got = got.rename(columns={"lower:0.8": "lower", "upper:0.8": "upper"})
+                right = model.without_inputs([name]).explain(rows.assign(**{name: ""}), 0.8).drop(columns="notes")
+                assert got[right.columns].to_numpy() == pytest.approx(right.to_numpy(), rel=1e-8, abs=1e-5)

@@ -1,6 +1,7 @@
 """report.html in headless Chromium."""
 
 import contextlib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -70,10 +71,38 @@ def test_the_calculator_agrees_with_predict(browser, folder):
             for name in ("suburb", "area", "sold"):
                 field(page, name).fill(row[name])
             assert shown_price(page) == pytest.approx(right.prediction, rel=1e-9)
-            limits = page.locator("#range").inner_text().partition(": ")[2].replace(",", "").split(" to ")
-            assert list(map(float, limits)) == pytest.approx([right.lower, right.upper], rel=0.01)
+            assert shown_range(page) == pytest.approx([right.lower, right.upper], rel=0.01)
         assert HOSTILE in page.locator("#reasons").inner_text()
         assert page.locator("img").count() == 0
+
+
+def shown_range(page):
+    return [float(end) for end in page.locator("#range").inner_text().partition(": ")[2].replace(",", "").split(" to ")]
+
+
+def test_the_calculator_gives_a_band_of_any_width_and_tells_a_blank_from_unknown(browser, tmp_path):
+    random, rows = np.random.default_rng(0), 900
+    area, garage = random.uniform(40, 240, rows).round(1), random.choice(["", "single", "double"], rows)
+    make = np.where(
+        np.arange(rows) < 60, [f"Rare {chr(65 + n % 26)}{chr(97 + n // 26 % 26)}x" for n in range(rows)], ""
+    )
+    make = np.where(make == "", random.choice(["Brick", "Timber"], rows), np.char.replace(make, " ", ""))
+    price = 2000 * area + 4e4 * np.sin(area / 20) - 6e4 * (garage == "") + 9e4 * (np.arange(rows) < 60)
+    frame = pd.DataFrame({"area": area, "garage": garage, "make": make, "price": price + random.normal(2e5, 9e3, rows)})
+    folder = Path(downslope.run(frame, "price", reports=tmp_path)["report"]).parent
+    model, row = downslope.load_model(folder), {"area": 100, "garage": "", "make": "Unheard"}
+    blank, unknown = (each.predict(row, level=0.8).iloc[0] for each in (model, model.without_inputs(["garage"])))
+    assert unknown.prediction - blank.prediction > 3e4
+    with opened(browser, folder) as page:
+        field(page, "area").fill("100")
+        field(page, "make").select_option("(other)")
+        field(page, "garage").select_option("")
+        page.locator("#level").select_option("80%")
+        for right in (unknown, blank):
+            assert shown_price(page) == pytest.approx(right.prediction, rel=1e-9)
+            assert shown_range(page) == pytest.approx([right.lower, right.upper], abs=500)
+            page.get_by_label("garage is blank").check()
+        assert "garage (blank)" in page.locator("#reasons").inner_text()
 
 
 def test_the_calculator_works_by_keyboard_and_notes_a_wild_value(browser, folder):

@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 from tables import cars, ols, read_rows, with_fuel, write
+
+import downslope
 
 FILES = {"report.md", "report.html", "result.json", "model.json"}
 SHEETS = {"theta.csv", "cost_history.csv", "predictions.csv", "dropped_rows.csv", "cleaning.csv"}
@@ -57,7 +60,7 @@ def test_a_run_writes_everything_in_order(run):
     assert set(re.findall(r"\]\((.*)\)", said.report)) == pictures(said)
     assert all(np.asarray(Image.open(said.folder / name)).std() > 10 for name in pictures(said))
     assert json.loads((said.folder / "model.json").read_text())["run"] == said.result["run"]
-    assert said.result["verdict"] in said.report
+    assert said.result["verdict"] in " ".join(said.report.replace("**", "").split())
     assert set(re.findall(r'(?:src|href)="([^#][^"]*)"', page(said))) == {"data:,"}
 
 
@@ -140,7 +143,43 @@ def test_a_dated_table_shows_its_forward_test(run):
     sales = 500 + weeks + 80 * np.sin(weeks / 52.18 * 2 * np.pi) + random.normal(0, 10, len(weeks))
     said = run(write(pd.DataFrame({"week": dates.strftime("%Y-%m-%d"), "price": sales.round()})), pictures=True)
     assert "time.png" in pictures(said)
-    assert "On later rows" in said.result["verdict"]
+    assert "On later rows, predicted up to 7 months ahead" in said.result["verdict"]  # 15% of four years
+
+
+def test_a_wandering_series_also_gets_its_error_in_the_near_future(run):
+    random, days = np.random.default_rng(1), pd.date_range("2020-01-01", periods=1200)
+    sales = 500 + 40 * np.sin(np.arange(1200) / 75) + random.normal(0, 1, 1200)
+    said = run(write(pd.DataFrame({"day": days.strftime("%Y-%m-%d"), "price": sales.round(1)})))
+    far, near = re.search(
+        r"6 months ahead, it is off by ([\d.]+); up to 60 days ahead, by ([\d.]+\d)", said.report
+    ).groups()
+    assert float(near) < float(far) == pytest.approx(said.result["validation"]["forward_mae"], rel=1e-3)
+
+
+def test_a_skewed_target_gets_its_median_error_and_factors_for_percentages(run):
+    random = np.random.default_rng(0)
+    size, kind = random.lognormal(3, 1.5, 600).round(2) + 0.1, random.choice(["city", "village"], 600, p=[0.2, 0.8])
+    price = size * np.where(kind == "city", 30, 1) * random.lognormal(0, 0.7, 600)
+    said = run(write(pd.DataFrame({"size": size, "kind": kind, "price": price.round(3)})))
+    half = float(re.search(r"half are within ([\d.]+\d)", said.report)[1])
+    assert half == pytest.approx(pd.read_csv(said.folder / "predictions.csv").residual.abs().median(), rel=1e-3)
+    assert float(re.search(r"price ([\d.]+) times as high", said.report)[1]) == pytest.approx(30, rel=0.15)
+    assert "× or ÷" in page(said) and ">×10<" in page(said)
+
+
+def test_the_opening_sentences_leave_out_what_could_be_chance(run):
+    frame = cars().assign(doors=np.random.default_rng(5).integers(2, 6, 40))
+    assert ols(frame).pvalues["doors"] > 0.05
+    opening, _, rest = run(write(frame), "--form", "plain").report.partition("These are associations")
+    assert "**km**" in opening and "**doors**" not in opening and "**doors**" in rest
+
+
+def test_the_report_of_a_frame_gives_a_call_that_repeats_it(tmp_path):
+    table = cars()
+    first = downslope.run(table, "price", exclude=["age"], reports=tmp_path)
+    call = Path(first["report"]).read_text(encoding="utf-8").split("```")[-2]
+    again = eval(call, {"downslope": downslope, "table": table})
+    assert (again["name"], again["theta"]) == (first["name"], first["theta"])
 
 
 @pytest.mark.parametrize("rows", [[(1, 3), (3, 7)], [(1, 3), (2, 5), (3, 8)], [(x, 2 * x + 1) for x in range(20)]])

@@ -155,6 +155,9 @@ def _export(commands: Commands) -> None:
     _operand(parser, "model", _MODEL).type = _local_path
     parser.add_argument("--as", choices=("sql", "excel", "xlsx"), type=str.lower, required=True, help="the language")
     parser.add_argument("--dialect", metavar="NAME", help="the database that the SQL is for, such as postgres")
+    parser.add_argument(
+        "--level", type=float, metavar="X", help="the share of rows that a workbook's range should hold (default: 0.95)"
+    )
     parser.add_argument("--output", "-o", metavar="FILE", help="write it here (default: to standard output)")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from downslope.errors import InputError
+from downslope.model.evaluate import LEVEL
 from downslope.model.export.program import compile_model
 from downslope.model.file import load_model, model_file
 from downslope.model.model import Model
@@ -21,11 +22,13 @@ def main(options: dict[str, Any]) -> int:
     output = _checked_output(options.get("output"), language, model_file(options["model"]))
     if "dialect" in options and language != "sql":
         raise InputError("--dialect applies only to --as sql.")
+    if "level" in options and language != "xlsx":
+        raise InputError("--level applies only to --as xlsx, as the other exports have no range.")
     if language == "xlsx":
         from downslope.model.export.workbook import ROWS_SHEET, workbook
 
         assert output
-        write_whole(output, workbook(model))
+        write_whole(output, workbook(model, options.get("level", LEVEL)))
         print(printable(f"Wrote {output}. Type or paste rows into its sheet {ROWS_SHEET}."), file=sys.stderr)
         return 0
     text, columns = _sql(model, options.get("dialect")) if language == "sql" else _formula(model)

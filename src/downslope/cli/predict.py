@@ -34,7 +34,7 @@ def main(options: dict[str, Any]) -> int:
         raise InputError(f"Give either a file of new rows, or one row's cells as in {example}.")
     if output:
         check_output(output, [model_file(model_path)])
-    cells = _cells(model, assignments) if assignments else {}
+    cells = given = _cells(model, assignments) if assignments else {}
     if cells:
         left_out = _left_out(model, cells)
         model, cells = model.without_inputs(left_out), cells | dict.fromkeys(left_out, "")
@@ -43,7 +43,7 @@ def main(options: dict[str, Any]) -> int:
     with open_predictor(model, data, settings, explain or aloud, level) as predictor:
         if aloud:
             [outputs] = pa.concat_tables(predictor.tables(with_inputs=False)).to_pylist()
-            print(readout(model, cells, outputs, level, every_reason=explain))
+            print(readout(model, given, outputs, level, every_reason=explain))
             return 0
         if output:
             write_predictions(predictor, output)

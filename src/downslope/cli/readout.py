@@ -41,13 +41,16 @@ def readout(model: Model, cells: dict[str, str], outputs: dict[str, Any], level:
 
 def _notes(model: Model, cells: dict[str, str], joined: str) -> list[str]:
     """The row's notes, with one line for all that was not given, and the nearest level for a text that is none."""
-    absent = [name for name in model.input_names if cells.get(name) == ""]
+    date = model.inputs[model.form.trend.column].source if model.form.trend else None
+    absent = [name for name in model.input_names if name not in cells and name != date]
     of_the_absent = tuple(f"{name} is missing" for name in absent)
     notes = [f"Note: {note}." for note in joined.split("; ") if note and not note.startswith(of_the_absent)]
     for column in model.inputs.values():
         if isinstance(column, Category) and (cell := cells.get(column.name)):
             offer = suggestion(cell, (level.label for level in column.levels))
             notes = [note + offer if note.startswith(f"Note: {column.name} {cell} is") else note for note in notes]
+    if unused := [name for name in cells if name not in (*model.input_names, model.target)]:
+        notes.append(f"Not used by the model: {listed(unused, _LISTED_COLUMNS)}.")
     return [*notes, f"Not given, so estimated: {listed(absent, _LISTED_COLUMNS)}."] if absent else notes
 
 
@@ -57,7 +60,8 @@ def _shares(cells: dict[str, str], outputs: dict[str, Any], every_reason: bool) 
     for output, share in outputs.items():
         if output.startswith(EFFECT):
             name = output.removeprefix(EFFECT)
-            shares.append((f"{name} {clipped(cells.get(name) or '(not given)', _CELL_CHARACTERS)}", share or 0.0))
+            cell = cells.get(name, "(not given)") or "(blank)"
+            shares.append((f"{name} {clipped(cell, _CELL_CHARACTERS)}", share or 0.0))
     shares.sort(key=lambda reason: -abs(reason[1]))
     rest = shares[_MAIN_REASONS:]
     if every_reason or len(rest) < 2:

@@ -23,16 +23,26 @@ def repeat_command(settings: Settings) -> str:
 
     It leaves out what reaches beyond the report (scoring, notices, deleting runs) and --accept, which is for one run.
     """
-    repeated = {*settings.of_the_fit(), *GateSettings.model_fields, "compare", "name", "reports"} - {"accept"}
+    repeated = _repeated(settings)
     operand = shown(settings.source)
     if is_example(settings.source) and settings.name:
         operand = settings.name
-        repeated.remove("name")
+        repeated.pop("name", None)
     words = ["downslope", "run", f"./{operand}" if operand.startswith("-") else operand]
-    for name, value in settings.given().items():
-        if name in repeated:
-            words += Remedy(name, _as_typed(name, value)).words()
+    for name, value in repeated.items():
+        words += Remedy(name, _as_typed(name, value)).words()
     return shlex.join(words)
+
+
+def repeat_call(settings: Settings) -> str:
+    """The same for a table in memory, which the call names `table`."""
+    keywords = (Remedy(name, value).worded("python") for name, value in _repeated(settings).items())
+    return f"downslope.run({', '.join(['table', *keywords])})"
+
+
+def _repeated(settings: Settings) -> dict[str, Any]:
+    names = {*settings.of_the_fit(), *GateSettings.model_fields, "compare", "name", "reports"} - {"accept"}
+    return {name: value for name, value in settings.given().items() if name in names}
 
 
 def _as_typed(name: str, value: Any) -> Any:

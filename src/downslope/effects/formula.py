@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 Operator = Literal[
-    "constant", "input", "table",
+    "constant", "input", "omitted", "table",
     "add", "subtract", "multiply", "divide", "power", "exp", "ln", "sqrt", "abs", "floor", "least", "greatest",
     "blank", "less", "equal", "any", "if",
 ]  # fmt: skip
@@ -16,7 +16,10 @@ Operand: TypeAlias = "Formula | float"
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """An operator applied to other formulas. "blank", "less", "equal" and "any" are tests, for the first of an "if"."""
+    """An operator applied to other formulas. "blank", "less", "equal" and "any" are tests, for the first of an "if".
+
+    So is "omitted", which only the calculator knows: that a column was left out, where a blank would mean something.
+    """
 
     op: Operator
     of: tuple["Formula", ...] = ()

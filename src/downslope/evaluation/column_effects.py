@@ -8,15 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from downslope.arrays import Floats, Hashes
-from downslope.cleaning.columns import Category, Number, Values, numbers, take
+from downslope.cleaning.columns import Category, Number, Values, labels, numbers, take
 from downslope.cleaning.schema import Schema
 from downslope.effects import Effect, Missing, NumberLevels, Pair, Season
-from downslope.effects.base import Columns
+from downslope.effects.base import Columns, Places
 from downslope.effects.design import term_spans
 from downslope.effects.spec import ModelSpec
 from downslope.evaluation.columns.coordinates import Coordinates, find_coordinates
 from downslope.evaluation.columns.curves import as_labels, describe_number
-from downslope.evaluation.columns.dates import describe_date
+from downslope.evaluation.columns.dates import CYCLES, describe_date
 from downslope.evaluation.columns.families import find_leaders
 from downslope.evaluation.columns.grids import describe_map, pair_grid
 from downslope.evaluation.columns.pieces import Piece, total_part
@@ -181,12 +181,21 @@ class _Fit:
             own = [piece for piece in pieces if piece.effect.columns == (name,)]
             along = [piece for piece in pieces if piece.effect.columns != (name,)]
             subject = replace(self._subject(name, own, along), missing_too=self._missing_too(name))
+            subject = replace(subject, units=self._units(name))
             description, importance = _describe(subject, self.columns[name]), float(total_part(pieces).std())
             if leader != name:
                 importance = min(importance, _spread_of(description.parts))
             if importance > least and (description.parts or description.headline):
                 record = self._record(name, importance, description)
                 yield record.replace(along=self._followers(name), within=self.leaders.get(name))
+
+    def _units(self, name: str) -> Places | None:
+        """Each row's level of the category that fixes this column, such as the suburb of a region."""
+        leader = self.columns[self.leader(name)]
+        if self.is_plain or leader.name == name or not isinstance(leader, Category):
+            return None
+        text = labels(self.values, leader.name)
+        return np.asarray(text.keys.dictionary_encode().indices.to_numpy()[text.places], np.intp)
 
     def _followers(self, name: str) -> tuple[str, ...]:
         return tuple(sorted(follower for follower, leader in self.leaders.items() if leader == name))
@@ -231,13 +240,18 @@ class _Fit:
         others = sorted(interactions.values(), key=lambda each: -each.beyond.std())
         for each in others[:_MOST_PAIRS]:
             if (importance := float(each.beyond.std())) > _STRONG_PAIR * self.spread:
-                joint = self._joint(each.names) + each.beyond
+                joint = self._joint(each.first, each.second) + each.beyond
                 if grid := pair_grid(each.first, each.second, self.columns, self.values, joint):
                     yield self._record(grid.y.column, importance, Description((grid,))).replace(partner=grid.x.column)
 
-    def _joint(self, names: set[str]) -> Floats:
-        """What these columns' families add to each row."""
-        return total_part([piece for leader in sorted(set(map(self.leader, names))) for piece in self.families[leader]])
+    def _joint(self, *sides: Effect) -> Floats:
+        """What the sides' families add to each row. Of a date it is only the trend, or the season, that is paired."""
+        names = {side.columns[0] for side in sides}
+        aspects = set(map(_aspect, sides))
+        pieces = [piece for leader in sorted(set(map(self.leader, names))) for piece in self.families[leader]]
+        return total_part(
+            [each for each in pieces if each.effect.columns[0] not in names or _aspect(each.effect) in aspects]
+        )
 
 
 @dataclass(frozen=True)
@@ -248,14 +262,10 @@ class _Interaction:
     second: Effect
     beyond: Floats
 
-    @property
-    def names(self) -> set[str]:
-        return {*self.first.columns, *self.second.columns}
-
 
 def _aspect(side: Effect) -> tuple[str, str]:
     """A date's seasons pair up apart from its trend and from each other."""
-    return side.columns[0], side.step if isinstance(side, Season) else ""
+    return side.columns[0], CYCLES[side.step] if isinstance(side, Season) else ""
 
 
 def _describe(subject: Subject, column: Number | Category) -> Description:

@@ -14,6 +14,8 @@ from downslope.config.frozen import FrozenModel
 from downslope.wording import figure, percent
 
 _SPOKEN_DIGITS = 3
+_MANYFOLD = math.log(3)  # a larger effect on a log target is spoken of as a factor: nobody reads "1,197% higher"
+_LARGEST_LOGARITHM = 700
 
 
 class Contrast(FrozenModel):
@@ -23,13 +25,28 @@ class Contrast(FrozenModel):
     size: float
     margin: float | None = None
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether its interval, if it has one, leaves no doubt of its sign."""
+        return abs(self.size) > (self.margin or 0)
+
     def sentence(self, target: str, log_target: bool, written: Callable[[float, int], str] = figure) -> str:
         """As in "each 10,000 more in km goes with price 1,720 lower (between 1,500 and 1,950)"."""
+        as_factor = log_target and abs(self.size) > _MANYFOLD and self.is_clear
 
         def amount(size: float) -> str:
-            return percent(abs(math.expm1(min(size, 700)))) if log_target else written(abs(size), _SPOKEN_DIGITS)
+            if as_factor:
+                return figure(math.exp(min(abs(size), _LARGEST_LOGARITHM)), _SPOKEN_DIGITS)
+            if log_target:
+                return percent(abs(math.expm1(min(size, _LARGEST_LOGARITHM))))
+            return written(abs(size), _SPOKEN_DIGITS)
 
-        said = f"{self.words} goes with {target} {amount(self.size)} {'lower' if self.size < 0 else 'higher'}"
+        change = f"{amount(self.size)} {'lower' if self.size < 0 else 'higher'}"
+        if as_factor:
+            change = (
+                f"lower by a factor of {amount(self.size)}" if self.size < 0 else f"{amount(self.size)} times as high"
+            )
+        said = f"{self.words} goes with {target} {change}"
         if not self.margin:
             return said
         low, high = self.size - self.margin, self.size + self.margin
@@ -91,6 +108,13 @@ class GridAxis(FrozenModel):
     points: tuple[float, ...] = ()
     labels: tuple[str, ...] = ()
     is_date: bool = False
+    season: str = ""  # such as "month", where the labels are not of a date's trend
+    omitted: int = 0  # rarer labels, for which there was no room
+
+    @property
+    def title(self) -> str:
+        """The column's name, or that of its season."""
+        return f"{self.season} of {self.column}" if self.season else self.column
 
 
 class EffectGrid(FrozenModel):
@@ -146,4 +170,9 @@ class ColumnEffect(FrozenModel):
     @property
     def title(self) -> str:
         """The column's name, or the pair's."""
-        return self.column if self.partner is None else f"{self.column} by {self.partner}"
+        if self.partner is None:
+            return self.column
+        grid = self.parts[0] if self.parts else None
+        if isinstance(grid, EffectGrid) and not grid.is_map:
+            return f"{grid.y.title} by {grid.x.title}"
+        return f"{self.column} by {self.partner}"

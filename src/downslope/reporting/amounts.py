@@ -12,6 +12,7 @@ from downslope.wording import figure, percent
 
 CURRENCY_SIGNS = ("$", "€", "£", "¥", "₹")  # these stand before their figure
 _MOST_DECIMALS = 8
+_DOUBLE = 2  # "±100%" and beyond would mean a negative target
 _LARGEST_LOGARITHM = 50  # a larger effect on a log target is shown as this one, so that it stays finite
 
 
@@ -61,6 +62,8 @@ class EffectScale:
     def signed(self, effect: float, decimals: int) -> str:
         """Such as "+1,720" or "−12.5%". `decimals` comes from `decimals_for`, so that a column lines up."""
         value = 100 * math.expm1(min(effect, _LARGEST_LOGARITHM)) if self.log else effect
+        if self.log and round(value, decimals) == -100:  # nothing falls by all of itself
+            decimals = math.ceil(1 - (effect + math.log(100)) / math.log(10))
         written_out = decimals <= _MOST_DECIMALS and abs(value) < 1e15
         text = format(value, f"+,.{decimals}f" if written_out else "+.3e") if round(value, decimals) else "0"
         return text.replace("-", "−") + ("%" if self.log else "")
@@ -72,5 +75,7 @@ class EffectScale:
 
     def size(self, importance: float, importance_in_units: float) -> str:
         """How far a column typically moves the prediction."""
-        moved = percent(math.expm1(min(importance, _LARGEST_LOGARITHM))) if self.log else None
-        return "±" + (moved or error_in_units(self.target, importance_in_units, 3))
+        if not self.log:
+            return f"±{error_in_units(self.target, importance_in_units, 3)}"
+        factor = math.exp(min(importance, _LARGEST_LOGARITHM))
+        return f"× or ÷ {figure(factor, 2)}" if factor > _DOUBLE else f"±{percent(factor - 1)}"

@@ -32,3 +32,4 @@ class ReportInputs:
     inference: Inference | None
     residuals: Residuals
     outcome: RunOutcome  # its findings are the final list
+    in_memory: bool = False  # whether the table came from Python, and has no address

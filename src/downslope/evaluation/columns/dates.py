@@ -25,7 +25,7 @@ from downslope.evaluation.columns.subject import Description, Subject
 from downslope.model.column_effects import EffectTable
 
 Cycle = Literal["year", "weekday", "hour"]
-_CYCLES: dict[str, Cycle] = {"month": "year", "week": "year", "weekday": "weekday", "hour": "hour"}
+CYCLES: dict[str, Cycle] = {"month": "year", "week": "year", "weekday": "weekday", "hour": "hour"}
 _IN_CYCLE = 0.5  # of the variance of a follower's effect, such as a column of months: it then belongs to that season
 
 
@@ -34,7 +34,7 @@ def describe_date(subject: Subject, column: Number) -> Description:
     trend, cycles = [], dict[Cycle, list[Piece]]()
     for piece in subject.own:
         if isinstance(piece.effect, Season):
-            cycles.setdefault(_CYCLES[piece.effect.step], []).append(piece)
+            cycles.setdefault(CYCLES[piece.effect.step], []).append(piece)
         else:
             trend.append(piece)
     described, along = [], subject.along

@@ -1,5 +1,6 @@
 """The joint effect of two columns, as the mean over the rows in each cell of a grid: so only of rows that exist."""
 
+import calendar
 import math
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,7 +9,7 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers
-from downslope.cleaning.values.dates import as_date
+from downslope.cleaning.values.dates import YEAR_SECONDS, as_date
 from downslope.effects import Effect, Missing, NumberLevels, Season, Words
 from downslope.effects.base import Columns, Places
 from downslope.effects.quantiles import present, quantile_knots, round_within
@@ -23,7 +24,8 @@ from downslope.wording import short
 _FEWEST_CELL_ROWS = 3
 _ROWS_PER_CELL = 8  # that a grid of two numbers aims at
 _MOST_POINTS, _MOST_MAP_POINTS = 12, 40
-_MOST_LABELS = 6  # on a side of a small table
+_MOST_LABELS = 6  # across a table
+_MOST_LINES = 40  # down it
 _TOLD_TAIL = 0.1  # of the rows, which lie in places beyond each of the two that a headline compares
 _MAP_TAIL = 0.002  # of the rows, which may lie beyond each edge of a map
 
@@ -44,7 +46,8 @@ def pair_grid(first: Effect, second: Effect, columns: Columns, values: Values, j
         count = _points_for(len(joint), _MOST_POINTS)
         x, y = (_along_number(side.columns[0], columns, values, count) for side in (first, second))
     else:
-        x, y = sorted((_labelled(side, columns, values) for side in (first, second)), key=lambda side: side.size)
+        across, down = sorted((first, second), key=lambda side: _labelled(side, columns, values, _MOST_LINES).size)
+        x, y = _labelled(across, columns, values, _MOST_LABELS), _labelled(down, columns, values, _MOST_LINES)
     return _grid(x, y, joint, is_map=False)
 
 
@@ -97,12 +100,15 @@ def _along_degrees(name: str, values: Values, count: int) -> _Side:
     )
 
 
-def _labelled(side: Effect, columns: Columns, values: Values) -> _Side:
-    """A few labels for any side of a pair."""
+def _labelled(side: Effect, columns: Columns, values: Values, most: int) -> _Side:
+    """Labels for any side of a pair: a whole season, or else at most so many."""
     column = columns[side.columns[0]]
     if isinstance(side, Season):
         season = side.replace(step="month") if side.step == "week" else side
-        return _commonest(column.name, season.labels, season_points(season, values), season.size)
+        names = list(calendar.month_abbr[1:]) if season.step == "month" else season.labels
+        points = _months(numbers(values, column.name)) if season.step == "month" else season_points(season, values)
+        whole = _commonest(column.name, names, points, season.size)
+        return _Side(whole.axis.replace(season=season.step), whole.places)
     if isinstance(side, Words):
         held = side.basis(values)
         # A row goes under the rarest of its words, or the commonest would take nearly every row.
@@ -111,15 +117,21 @@ def _labelled(side: Effect, columns: Columns, values: Values) -> _Side:
     if isinstance(column, Category):
         codes = column.codes(labels(values, column.name)).astype(np.intp)
         names = [level.label for level in column.levels]
-        return _commonest(column.name, names, np.where(codes < len(names), codes, NO_POINT), _MOST_LABELS)
+        return _commonest(column.name, names, np.where(codes < len(names), codes, NO_POINT), most)
     cells = numbers(values, column.name)
     if isinstance(side, Missing):
         return _commonest(column.name, ["known", "(missing)"], np.isnan(cells).astype(np.intp), _MOST_LABELS)
     if isinstance(side, NumberLevels) and not column.is_date:
         held = side.basis(values)
         places = np.where(held.weights[0] > 0, held.places[0], NO_POINT)
-        return _commonest(column.name, [short(key, 12) for key in side.keys], places, _MOST_LABELS)
+        return _commonest(column.name, [short(key, 12) for key in side.keys], places, most)
     return _ranges(column, cells)
+
+
+def _months(years: Floats) -> Places:
+    """Each date's month of the calendar, from 0."""
+    seconds = np.rint((np.nan_to_num(years, nan=1970) - 1970) * YEAR_SECONDS).astype("datetime64[s]")
+    return np.where(np.isnan(years), NO_POINT, seconds.astype("datetime64[M]").astype(np.intp) % 12)
 
 
 def _ranges(column: Number, cells: Floats) -> _Side:
@@ -130,7 +142,8 @@ def _ranges(column: Number, cells: Floats) -> _Side:
         return _commonest(column.name, [shown(value) for value in distinct], nearest(distinct, cells), _MOST_LABELS)
     edges = sorted({round_within(ordered[len(ordered) * quarter // 4], ordered) for quarter in (1, 2, 3)})
     between = [f"{shown(low)} to {shown(high)}" for low, high in pairwise(edges)]
-    names = [f"under {shown(edges[0])}", *between, f"{shown(edges[-1])} and over"]
+    under, over = ("before", "on") if column.is_date else ("under", "and over")
+    names = [f"{under} {shown(edges[0])}", *between, f"{shown(edges[-1])} {over}"]
     places = np.where(np.isnan(cells), NO_POINT, np.searchsorted(edges, cells, side="right"))
     return _commonest(column.name, names, places, _MOST_LABELS)
 
@@ -142,7 +155,9 @@ def _commonest(column: str, names: list[str], places: Places, most: int) -> _Sid
     kept = kept[rows[kept] >= _FEWEST_CELL_ROWS]
     renumbered = np.full(len(names) + 1, NO_POINT)
     renumbered[kept] = np.arange(len(kept))
-    return _Side(GridAxis(column=column, labels=tuple(names[place] for place in kept.tolist())), renumbered[places])
+    omitted = int(np.count_nonzero(rows >= _FEWEST_CELL_ROWS)) - len(kept)
+    axis = GridAxis(column=column, labels=tuple(names[place] for place in kept.tolist()), omitted=omitted)
+    return _Side(axis, renumbered[places])
 
 
 def _cells(x: _Side, y: _Side) -> Places:

@@ -58,12 +58,46 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class UnitMix:
+    """The doubt that comes of a point being a mean over a few units, as a region is over the suburbs in the table.
+
+    Other suburbs would have given another mean. The units' variance about their points is pooled, as in a one-way
+    random-effects model.
+    """
+
+    variances: Floats  # of each point's mean
+    shares: Floats  # of the rows, at each point
+
+    @classmethod
+    def of(cls, part: Floats, units: Places, points: Places, count: int) -> "UnitMix":
+        """From what the units' effects add to each row."""
+        placed = points != NO_POINT
+        part, points = part[placed], points[placed]
+        _, first, cells, sizes = np.unique(
+            units[placed] * count + points, return_index=True, return_inverse=True, return_counts=True
+        )
+        means, homes, rows = np.bincount(cells, part) / sizes, points[first], rows_at(points, count)
+        members = rows_at(homes, count)
+        apart = means - (np.bincount(homes, means, count) / np.maximum(members, 1))[homes]
+        variance = apart @ apart / max(len(means) - np.count_nonzero(members), 1)
+        return cls(variance * np.bincount(homes, (sizes / rows[homes]) ** 2, count), rows / max(rows.sum(), 1))
+
+    def variance(self, chosen: Places, against: int | None) -> Floats:
+        """Of the chosen points, against another point or the average row."""
+        own = self.variances[chosen]
+        if against is None:
+            return np.asarray(own * (1 - 2 * self.shares[chosen]) + self.shares**2 @ self.variances)
+        return np.where(chosen == against, 0, own + self.variances[against])
+
+
+@dataclass(frozen=True)
 class Profile:
     """The sum of some readings, at each of `count` points."""
 
     readings: Sequence[Reading]
     count: int
     inference: Inference | None
+    mix: UnitMix | None = None
 
     @cached_property
     def effects(self) -> Floats:
@@ -85,7 +119,10 @@ class Profile:
         contrasts = self._contrasts(chosen)
         if against is not None:
             contrasts -= self._contrasts(np.array([against]))
-        return self.inference.critical * self.inference.standard_errors(contrasts)
+        errors = self.inference.standard_errors(contrasts)
+        if self.mix:
+            errors = np.sqrt(errors**2 + self.mix.variance(chosen, against))
+        return self.inference.critical * errors
 
     def all_margins(self, rows: Floats, against: int | None = None) -> Floats:
         """Of every point. In a long table a level's margin depends on little but its rows, and is interpolated."""

@@ -66,7 +66,7 @@ class FindingContext:
 
     @cached_property
     def inputs(self) -> list[Number | Category]:
-        """The features that the model uses. A finding is forwarded with the report, so it may name no others."""
+        """The features that the model uses. A finding is forwarded with the report, so it may quote no others."""
         used = {name for effect in self.spec.effects for name in effect.columns}
         return [column for column in self.schema.features if column.name in used]
 

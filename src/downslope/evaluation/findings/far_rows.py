@@ -91,6 +91,9 @@ def _slips(context: FindingContext, far: Mask) -> Mask:
     errors = context.actual - context.expected
     shares = errors**2 / (errors @ errors or 1)
     is_decisive = np.where(far | wild, shares > _TELLING_SHARE, (shares > _DOMINANT_SHARE) & _far_from_fit(errors))
+    # Where many rows are off by such factors, as towns' sizes or a post's readers are, one more proves nothing.
+    ordinary = np.sort(factors)[-1 - _tail(len(factors))]
+    factors = np.where(wild | (factors > ordinary**_BEYOND_TAIL), factors, 1)
     giant = (far | wild | _are_tiny(context.actual)) & (factors > _GIANT_FACTOR)
     return np.asarray(
         giant | (wild & (factors > _SLIP_FACTOR)) | _beyond_limits(context, is_decisive & (factors > _SLIP_FACTOR), 1)
@@ -157,7 +160,7 @@ def _slip(context: FindingContext, rows: Places) -> Finding:
     remedy: Message = ()
     if ((values < sound.min()) | (values > sound.max())).all():
         codes = tuple(dict.fromkeys(f"{target}:{value:.12g}" for value in values))
-        remedy = (", or leave them out with ", Remedy("missing", codes))
+        remedy = (", or leave such rows out with ", Remedy("missing", codes))
     return Finding("slip", (f"{seen}. Such rows {harm}. Mend the source", *remedy, "."))
 
 
@@ -201,10 +204,10 @@ def _outliers(context: FindingContext, far: Mask) -> Iterator[Finding]:
     if share <= _TELLING_SHARE or context.settings.robust:
         return
     rows = _worst_first(context, far)
-    worst = int(rows[0])
+    worst, scale = int(rows[0]), " in logarithms" if context.spec.log_target else ""
     seen = (
         f"{count(len(rows), 'row')}{'' if context.sample.complete else ' of the sample'} {verb(len(rows), 'lie')} "
-        f"far from the fit, with {percent(share)} of the squared error. The furthest is on "
+        f"far from the fit, with {percent(share)} of the squared error{scale}. The furthest is on "
         f"{context.sample.place_of(worst)}, where {context.target} is {short(context.actual[worst], 7)} and "
         f"{short(context.expected[worst], 3)} was predicted. No row was deleted; check the source for slips."
     )

@@ -20,7 +20,7 @@ from downslope.effects.design import Design
 from downslope.evaluation.findings.context import FindingContext
 from downslope.evaluation.findings.finding import Finding
 from downslope.selection.direct import Ridge
-from downslope.wording import listed
+from downslope.wording import listed, short
 
 _FEWEST_UNITS = 8
 _FEWEST_EVEN_UNITS = 13  # fewer that have only their even sizes to show are the arms of an experiment, or the months
@@ -62,8 +62,8 @@ def group_findings(context: FindingContext) -> Iterator[Finding]:
         which = f"one for each {first.name}" if is_label else f"each with its own {listed(units.columns, 4)}"
         seen = (
             f"The rows come in {units.count:,} repeated units, {which}, and the model has learnt each one's level. "
-            f"The stated error holds only for units already seen; on a new one it would be about {growth:,.1f} times "
-            "as large. If you will predict for new ones, give "
+            f"The stated error holds only for units already seen; on a new one it would be about {short(growth, 2)} "
+            "times as large. If you will predict for new ones, give "
         )
         yield Finding("groups", (seen, Remedy("split_by", first.source), "."))
 

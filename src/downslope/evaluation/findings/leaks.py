@@ -45,7 +45,9 @@ def leak_findings(context: FindingContext) -> Iterator[Finding]:
     inputs, leaks = context.inputs, list[_Leak]()
     while len(leaks) < _MOST_LEAKS and (leak := _find_leak(inputs, values, context.target, features)):
         leaks.append(leak)
-        inputs = [column for column in inputs if column.name not in leak.columns]
+        # A column that the model had no need of may give the answer as well, once the first is left out.
+        left_out = {name for each in leaks for name in each.columns}
+        inputs = [column for column in context.schema.informative if column.name not in left_out]
     if leaks:
         names = tuple(dict.fromkeys(context.schema.columns[name].source for leak in leaks for name in leak.columns))
         seen = (

@@ -1,6 +1,7 @@
 """A model compiled to formulas: its prediction, limits and explanation, step for step as `predict` works them out."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -13,7 +14,7 @@ from downslope.model.evaluate import LEVEL, error_quantile, held
 from downslope.model.explain import EFFECT, NO_CHANGE, AverageRow
 from downslope.model.export.inputs import Input, describe_inputs
 from downslope.model.export.tables import Lookups, any_of, interpolated
-from downslope.model.form import Leverage, Spread, Sum
+from downslope.model.form import Leverage, Sum
 from downslope.model.model import Model
 
 Shares = dict[str, Formula]
@@ -53,6 +54,15 @@ def compile_model(model: Model, level: float = LEVEL, prediction_only: bool = Fa
     if not prediction_only:
         outputs |= compiler.limits(level) | compiler.explanation()
     return Program(describe_inputs(model), outputs, level)
+
+
+def compile_for_calculator(model: Model, levels: Sequence[float]) -> Program:
+    """A row may omit columns, and there are limits such as "lower:0.8" for each of the levels."""
+    compiler = _Compiler(model.form, model.inputs, may_omit=True)
+    outputs = {"prediction": compiler.prediction, **compiler.explanation()}
+    for level in levels:
+        outputs |= {f"{name}:{level}": limit for name, limit in compiler.limits(level).items()}
+    return Program(describe_inputs(model), outputs, LEVEL)
 
 
 def _table_data(table: Table) -> dict[str, Any]:
@@ -108,7 +118,7 @@ class _Compiler(Lookups):
         spread, link = self.form.spread, self.form.link
         if spread is None:
             return {}
-        size, limits = self._spread(spread).named("spread"), []
+        size, limits = self.spread_size, []
         for probability in ((1 - level) / 2, (1 + level) / 2):
             distance, normal = size * error_quantile(spread, probability), NormalDist().inv_cdf(probability)
             widened = apply("sqrt", _squared(distance) + self.added_variance * normal**2) * math.copysign(1, normal)
@@ -120,12 +130,17 @@ class _Compiler(Lookups):
         lower = clipped(lower, None if link.log else link.low, None)
         return {"lower": apply("least", lower, self.prediction), "upper": apply("greatest", upper, self.prediction)}
 
-    def _spread(self, spread: Spread) -> Formula:
+    @cached_property
+    def spread_size(self) -> Formula:
+        spread = self.form.spread
+        assert spread
         size = constant(spread.sizes[0])
         if len(spread.sizes) > 1:
             size = interpolated(self.fitted, spread.fitted, spread.sizes, "spread by fitted value")
         size *= self.relative_spread
-        return size * apply("sqrt", self._leverage(spread.leverage) + 1) if spread.leverage else size
+        if spread.leverage:
+            size *= apply("sqrt", self._leverage(spread.leverage) + 1)
+        return size.named("spread")
 
     def _leverage(self, leverage: Leverage) -> Formula:
         effects = [fitted.effect for fitted in self.form.mean.effects]

@@ -13,10 +13,13 @@ _NO_TERM = "(any other)"
 
 
 class Lookups:
-    """Builds each formula once, so that whatever uses it shares it."""
+    """Builds each formula once, so that whatever uses it shares it.
 
-    def __init__(self, form: Form, columns: Columns) -> None:
-        self.form, self.columns = form, columns
+    With `may_omit`, a row may leave columns out, with the outcome of `Form.with_unknown`.
+    """
+
+    def __init__(self, form: Form, columns: Columns, may_omit: bool = False) -> None:
+        self.form, self.columns, self.may_omit = form, columns, may_omit
         self.cells = {name: _cell(column) for name, column in columns.items()}
         self._axes: dict[OfOneColumn, Axis] = {}
         self._effects: dict[int, Formula] = {}
@@ -37,7 +40,11 @@ class Lookups:
     def unknown(self) -> dict[str, Formula]:
         """For each column that can be unknown, the test that it is."""
         fallbacks = (each for each in self.form.fallbacks if each.when == "unseen" or not each.knows_blank)
-        return {fallback.column: self._is_unknown(fallback) for fallback in fallbacks}
+        tests = {fallback.column: self._is_unknown(fallback) for fallback in fallbacks}
+        for name in telling_blanks(self.form) if self.may_omit else ():
+            omitted = Formula("omitted", data=self.columns[name].source)
+            tests[name] = any_of([tests[name], omitted]) if name in tests else omitted
+        return tests
 
     def _is_unknown(self, fallback: Fallback) -> Formula:
         name = fallback.column
@@ -102,6 +109,11 @@ class Lookups:
             return []
         tests = [self.unknown[side.column]] if side.column in self.unknown else []
         return [*tests, self.cells[side.column].gap] if axis.kind == "words" else tests  # "N/A" holds no word "a"
+
+
+def telling_blanks(form: Form) -> list[str]:
+    """The columns in which a blank has an effect of its own, such as having no garage, and is not just unknown."""
+    return [each.column for each in form.fallbacks if each.knows_blank or each.companions]
 
 
 def _guesses_in_tables(form: Form, columns: Columns) -> dict[int, float]:

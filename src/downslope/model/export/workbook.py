@@ -14,10 +14,13 @@ from downslope.cleaning.values.dates import as_date
 from downslope.cleaning.values.missing import MISSING_SPELLINGS
 from downslope.effects.formula import Formula, Table
 from downslope.errors import InputError
+from downslope.model.evaluate import LEVEL
 from downslope.model.export.excel import EPOCH_DAY, LONGEST_FORMULA, Cells, ExcelWriter, literal, simplified
 from downslope.model.export.inputs import Input
 from downslope.model.export.program import Program, compile_model
+from downslope.model.export.tables import telling_blanks
 from downslope.model.model import Model
+from downslope.model.predict import check_level
 from downslope.sources.workbook_output import write_text
 
 ROWS_SHEET = "Rows"
@@ -35,9 +38,10 @@ _LONGEST_NUMBER = 16  # characters, within a text
 _WHOLE_UNITS_FROM = 1000  # larger targets are shown without decimals
 
 
-def workbook(model: Model) -> bytes:
+def workbook(model: Model, level: float = LEVEL) -> bytes:
     """The contents of the .xlsx file."""
-    stream, program = io.BytesIO(), compile_model(model)
+    check_level(level)
+    stream, program = io.BytesIO(), compile_model(model, level)
     with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
         writer = _WorkbookWriter(program, book)
         writer.write_rows(abs(model.table_schema.target.high))
@@ -192,17 +196,22 @@ class _WorkbookWriter(ExcelWriter):
         effects = "logarithms" if model.form.link.log else f"in the units of {model.target}"
         lines = [
             f"A Downslope model of {model.target}" + (f", from the run {model.run}" if model.run else ""),
-            f"Type or paste rows into the white columns of {ROWS_SHEET}. Leave a cell blank where it is unknown.",
+            f"Type or paste rows into the white columns of {ROWS_SHEET}. Any cell may be blank.",
             "For more rows, copy the whole of the last shaded row downwards, with its hidden columns.",
-            f"lower and upper should hold {self.program.level:.0%} of rows. base and the effects sum to prediction.",
+            f"lower and upper should hold {100 * self.program.level:.6g}% of rows.",
+            "base and the effects sum to prediction.",
             f"Each later sheet is one effect's lookup table. Its values are {effects}.",
             "",
         ]
         _write_block(self._about, 0, 0, [[line] for line in lines])
-        described = [[each.name, each.description, each.training_range] for each in self.typed.values()]
-        self._about.write_row(len(lines), 0, ["Column", "Takes", "In training"], self._bold)
+        blanks = dict.fromkeys(telling_blanks(model.form), "what it meant in training")
+        described = [
+            [name, each.description, each.training_range, blanks.get(name, "unknown")]
+            for name, each in self.typed.items()
+        ]
+        self._about.write_row(len(lines), 0, ["Column", "Takes", "In training", "A blank means"], self._bold)
         _write_block(self._about, len(lines) + 1, 0, described)
-        self._about.set_column(0, 2, _WIDE)
+        self._about.set_column(0, 3, _WIDE)
 
 
 def _write_block(sheet: Any, first_row: int, first_column: int, cells: Cells) -> None:

@@ -16,7 +16,7 @@ from downslope.reporting.amounts import EffectScale, titled
 from downslope.reporting.drawing.chart import BLUE, ORANGE, Bar, BarChart, Chart, Dots, Line, Mark, Picture
 from downslope.reporting.drawing.figure import as_figure
 from downslope.reporting.drawing.marks import band, boxes, level, whereabouts
-from downslope.reporting.drawing.scales import Axis, Tick
+from downslope.reporting.drawing.scales import Axis, Tick, scale_for
 from downslope.wording import listed, short
 
 if TYPE_CHECKING:
@@ -32,6 +32,8 @@ _SEASON_TICKS = {"year": 4, "weekday": 7, "hour": 4}
 _GRID_TICKS, _GRID_DATE_TICKS = 5, 3
 _HISTOGRAM_BINS = 30
 _TABLED_POINTS = 6
+_MANYFOLD_RANGE = math.log(10)  # on an axis of percentages, the lower half of such a curve would lie flat
+_LARGEST_LOGARITHM = 50
 # From low to high: ColorBrewer's blue and red, which stay distinct under colour blindness.
 _HEAT = ("#2166AC", "#67A9CF", "#C7E0EE", "#EDEAE4", "#FBD0B8", "#EF8A62", "#B2182B")
 _HEAT_QUANTILE = 0.9  # of the effects' sizes; the outermost colours take all that is near or beyond it
@@ -110,16 +112,27 @@ def _column_title(model: Model, name: str) -> str:
     return titled(column) if isinstance(column, Number) else name
 
 
-def _effect_axis(scale: EffectScale) -> Axis:
-    return Axis(scale.title, "percent" if scale.log else "number")
+def _is_manyfold(scale: EffectScale, part: EffectCurve | EffectTable) -> bool:
+    return scale.log and bool(np.ptp(part.effects) > _MANYFOLD_RANGE)
+
+
+def _effect_axis(scale: EffectScale, part: EffectCurve | EffectTable) -> Axis:
+    if not _is_manyfold(scale, part):
+        return Axis(scale.title, "percent" if scale.log else "number")
+    factors = scale_for(Axis("", "log"), np.exp(np.clip(part.effects, -_LARGEST_LOGARITHM, _LARGEST_LOGARITHM))).ticks
+    ticks = tuple(Tick(math.log(tick.value), f"×{tick.label}") for tick in factors)
+    return Axis(f"{scale.title}, log scale", ticks=ticks)
 
 
 def _line_with_band(scale: EffectScale, x: Floats, part: EffectCurve | EffectTable) -> list[Mark]:
+    def heights(effects: Floats) -> Floats:
+        return effects if _is_manyfold(scale, part) else scale.shown(effects)
+
     effects = np.array(part.effects)
-    marks: list[Mark] = [level(x, 0), Line(x, scale.shown(effects))]
+    marks: list[Mark] = [level(x, 0), Line(x, heights(effects))]
     if part.margins:
         margins = np.array(part.margins)
-        marks.insert(0, band(x, scale.shown(effects - margins), scale.shown(effects + margins), "95% interval"))
+        marks.insert(0, band(x, heights(effects - margins), heights(effects + margins), "95% interval"))
     return marks
 
 
@@ -131,7 +144,7 @@ def _curve(model: Model, effect: ColumnEffect, part: EffectCurve, title: str) ->
     marks.insert(0, whereabouts(*_histogram(x, np.array(part.rows, float), log), heights))
     name = _column_title(model, effect.column)
     across = Axis(f"{name}, log scale", "log") if log else Axis(name, "date" if part.axis == "date" else "number")
-    return Chart(title, across, _effect_axis(scale), marks)
+    return Chart(title, across, _effect_axis(scale, part), marks)
 
 
 def _cell_edges(points: Floats) -> Floats:
@@ -159,7 +172,7 @@ def _season(model: Model, part: EffectTable, title: str) -> Chart:
     marks = _line_with_band(scale, x, part)
     if part.of == "weekday":
         marks.append(Dots(x, marks[-1].y))
-    return Chart(title, Axis(SEASON_TITLES[part.of], ticks=ticks), _effect_axis(scale), marks)
+    return Chart(title, Axis(SEASON_TITLES[part.of], ticks=ticks), _effect_axis(scale, part), marks)
 
 
 def _grid(model: Model, part: EffectGrid, title: str) -> Chart | None:

@@ -1,21 +1,24 @@
 """The calculator of report.html: the model as steps for its script, and a field for each input."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from downslope.cleaning.columns import Number
+from downslope.cleaning.columns import Category, Number
 from downslope.cleaning.values.dates import as_date
-from downslope.effects import Words
+from downslope.effects import Levels, Words
 from downslope.model.column_effects import ColumnEffect, EffectCurve, EffectGrid, EffectTable
 from downslope.model.export.inputs import Input
-from downslope.model.export.program import compile_model
+from downslope.model.export.program import compile_for_calculator
+from downslope.model.export.tables import telling_blanks
 from downslope.model.model import Model, sides_of
 from downslope.reporting.amounts import CURRENCY_SIGNS, titled
 from downslope.reporting.document import Block, Calculator, Paragraph
 
 _FILLED_FIELDS = 8  # the others start unknown, so that a few changes give a whole answer
+_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
+_MOSTLY = 0.5  # of the rows
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,12 @@ class Field:
     name: str
     title: str
     start: str  # what it holds at first; blank for unknown
-    leader: str | None  # the table's column that fixes this one
+    leader: str | None  # the table's column that fixes this one, or the latitude of a longitude
     seen: str = ""  # the range of the training rows
     worded: bool = False  # whether the words of any text matter, and not only a listed level
+    joins_leader: bool = False  # whether it is one reason with its leader even when it is given
+    may_be_blank: bool = False  # whether a blank has an effect of its own, and so can be chosen
+    pooled: bool = False  # whether the levels too rare to be listed share an effect
 
 
 def calculator(model: Model) -> list[Block]:
@@ -36,11 +42,10 @@ def calculator(model: Model) -> list[Block]:
         return []
     unit = model.table_schema.target.unit
     prefix, suffix = (unit, "") if unit in CURRENCY_SIGNS else ("", unit if unit == "%" else f" {unit}".rstrip())
-    # A text that lacks a number, such as an engine's power, is not unknown for that.
-    typed = [name for name, column in model.inputs.items() if name == column.source]
-    program = compile_model(model.replace(form=model.form.with_unknown(typed)))
+    program = compile_for_calculator(model, _LEVELS)
     data = {
         "program": program.as_data(),
+        "levels": _LEVELS if model.form.spread else [],
         "target": {"name": model.target, "prefix": prefix, "suffix": suffix},
         "fields": [asdict(field) for field in _fields(model, program.inputs)],
     }
@@ -54,19 +59,32 @@ def _fields(model: Model, inputs: Mapping[str, Input]) -> Iterator[Field]:
     columns, trend = model.inputs, model.form.trend
     sources = {each.title: columns[each.column].source for each in leading.values()}
     leaders = {name: sources.get(each.within) for each in model.column_effects if each.within for name in _names(each)}
-    filled = set(list(leading)[:_FILLED_FIELDS])
+    # A map's two coordinates are one reason.
+    leaders |= {each.partner: each.column for each in leading.values() if each.partner}
+    partners = {each.partner for each in leading.values()}
+    filled = {name for name in list(leading)[:_FILLED_FIELDS] if _has_usual_value(columns[name])}
     if trend and trend.column not in leaders:
         filled.add(trend.column)
     worded = {side.column for side in sides_of(model.form.mean) if isinstance(side, Words)}
     worded |= {each.found_in for each in inputs.values() if each.found_in}
+    pooled = {side.column for side in sides_of(model.form.mean) if isinstance(side, Levels) and side.other}
+    blank = set(telling_blanks(model.form))
     for name in dict.fromkeys([*leading, *inputs]):
         if name not in inputs or inputs[name].found_in:
             continue
         column, start = columns[name], _start(inputs[name], leading.get(name)) if name in filled else ""
+        field = Field(name, name, start, leaders.get(name), may_be_blank=name in blank and name == column.source)
         if isinstance(column, Number):
-            yield Field(name, titled(column), start, leaders.get(name), inputs[name].training_range)
+            yield replace(field, title=titled(column), seen=inputs[name].training_range, joins_leader=name in partners)
         else:
-            yield Field(name, name, start, leaders.get(name), worded=name in worded)
+            yield replace(field, worded=name in worded, pooled=name in pooled)
+
+
+def _has_usual_value(column: Number | Category) -> bool:
+    """Not free text, whose commonest cell is an oddity, nor a number that is mostly missing."""
+    if isinstance(column, Number):
+        return column.gaps < _MOSTLY * column.rows
+    return sum(level.rows for level in column.levels) > column.other_rows
 
 
 def _names(effect: ColumnEffect) -> list[str]:

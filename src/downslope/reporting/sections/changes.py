@@ -1,5 +1,6 @@
 """What changed since the last run, and how that run's model did on the rows that came after it."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from downslope.cleaning.columns import Number
@@ -13,6 +14,7 @@ from downslope.runs.result import NewRows, RunResult
 from downslope.wording import count, figure, listed, percent, r2_text
 
 _MOST_LISTED = 8
+_PART_OF_A_CURVE = re.compile(r"\S[@*]\S")
 
 
 def since_last_run(inputs: ReportInputs, pictures: Mapping[str, Picture]) -> list[Block]:
@@ -60,8 +62,12 @@ def _before_and_now(changes: Changes, now: RunResult) -> Table:
         ["Rows used", f"{before.rows.used:,}", f"{now.rows.used:,}"],
         ["Typical error", figure(before.validation.mae), figure(now.validation.mae)],
         ["R²", r2_text(before.validation.r2), r2_text(now.validation.r2)],
-        *([f"θ of {move.term}", figure(move.before), figure(move.after)] for move in changes.moved[:_MOST_LISTED]),
     ]
+    if before.validation.forward_mae is not None and now.validation.forward_mae is not None:
+        rows.append(["Error on later rows", figure(before.validation.forward_mae), figure(now.validation.forward_mae)])
+    # The θ of one knot or one cell of a pair tells a reader nothing.
+    moves = [move for move in changes.moved if now.form == "plain" or not _PART_OF_A_CURVE.search(move.term)]
+    rows += [[f"θ of {move.term}", figure(move.before), figure(move.after)] for move in moves[:_MOST_LISTED]]
     return table("Before and now", ["Figure", "Before", "Now"], rows, numeric=["Before", "Now"])
 
 

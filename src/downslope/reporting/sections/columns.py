@@ -50,8 +50,9 @@ def headline(model: Model, effect: ColumnEffect) -> tuple[Span, ...]:
         return ()
     written = functools.partial(error_in_units, model.table_schema.target)
     sentence = f"{effect.headline.sentence(model.target, model.form.link.log, written)}."
-    if sentence.startswith(f"{effect.column} "):
-        return (Strong(effect.column), f":{sentence.removeprefix(effect.column)}")
+    name = f"{effect.column} and {effect.partner}" if effect.is_map else effect.column
+    if sentence.startswith(f"{name} "):
+        return (Strong(name), f":{sentence.removeprefix(name)}")
     before, named, after = sentence.partition(f" {effect.column} ")
     before = before[0].upper() + before[1:]
     return (f"{before} ", Strong(effect.column), f" {after}") if named else (before,)
@@ -77,9 +78,12 @@ def _chart_title(effect: ColumnEffect, part: Part) -> str:
 
 def _remarks(effect: ColumnEffect) -> Iterator[str]:
     if effect.partner:
-        yield "Their joint effect, against the average row. It is blank where there are hardly any rows."
+        yield "Below is their joint effect, against the average row. It is blank where there are hardly any rows."
+    for grid in (part for part in effect.parts if isinstance(part, EffectGrid)):
+        for side in (side for side in (grid.y, grid.x) if side.omitted):
+            yield f"It shows the {len(side.labels)} commonest of {len(side.labels) + side.omitted:,} in {side.title}."
     if effect.along:
-        yield f"It fixes {listed(effect.along)}, so this is their joint effect."
+        yield f"It fixes {listed(effect.along)}, so this is the effect of them all."
     if effect.within:
         yield f"It is fixed by {effect.within}, so this is that effect seen from another side, and not one to add."
 
@@ -98,7 +102,10 @@ def _tabled(model: Model, effect: ColumnEffect, part: Part) -> list[Block]:
         size = scale.signed(part.effects[0], scale.decimals_for(np.array(part.effects)))
         return [Paragraph(f"Where it is missing, as in {part.rows[0]:,} of the rows: {size}, against {part.baseline}.")]
     table = _level_table(scale, effect, part, part.labels, _LABEL_TITLES.get(part.of, effect.column))
-    return [Paragraph(f"What each word in {effect.column} goes with:"), table] if part.of == "words" else [table]
+    if part.of == "words":
+        return [Paragraph(f"What each word in {effect.column} goes with:"), table]
+    follows_words = part.of == "levels" and part is not effect.parts[0]
+    return [Paragraph("The whole texts that repeat, their words included:"), table] if follows_words else [table]
 
 
 def _curve_table(scale: EffectScale, effect: ColumnEffect, curve: EffectCurve) -> Table:
@@ -118,10 +125,15 @@ def _level_table(
 ) -> Table:
     effects = np.array(part.effects)
     decimals = scale.decimals_for(effects)
+    if (
+        part.margins
+        and np.median(np.abs(scale.shown(effects + part.margins) - scale.shown(effects))) < 2 / 10**decimals
+    ):
+        decimals += 1  # or the two ends of most intervals would look alike
     sizes = [scale.signed(size, decimals) for size in part.effects]
     columns = [
         TableColumn(title, labels),
-        TableColumn(f"Against {part.baseline}", sizes, numeric=True, values=scale.shown(effects).tolist(), bars=True),
+        TableColumn(f"Against {part.baseline}", sizes, numeric=True, values=part.effects, bars=True),
     ]
     if part.margins:
         ends = [[scale.signed(end, decimals) for end in effects + side * np.array(part.margins)] for side in (-1, 1)]
@@ -136,7 +148,7 @@ def _level_table(
 
 def _grid_table(scale: EffectScale, effect: ColumnEffect, grid: EffectGrid) -> Table:
     decimals = scale.decimals_for(np.nan_to_num(np.array(grid.effects, float)))
-    columns = [TableColumn(f"{grid.y.column} ↓ {grid.x.column} →", grid.y.labels)]
+    columns = [TableColumn(f"{grid.y.title} ↓ {grid.x.title} →", grid.y.labels)]
     for label, sizes in zip(grid.x.labels, zip(*grid.effects, strict=True), strict=True):
         cells = ["" if size is None else scale.signed(size, decimals) for size in sizes]
         columns.append(TableColumn(label, cells, numeric=True))

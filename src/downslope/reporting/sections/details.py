@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from downslope.config.commands import repeat_command
+from downslope.config.commands import repeat_call, repeat_command
 from downslope.effects import Effect, Pair, Season, Slope
 from downslope.evaluation.inference import Inference, why_withheld
 from downslope.reporting.document import (
@@ -37,13 +37,14 @@ def details(inputs: ReportInputs) -> list[Block]:
     """Ends with the command that repeats the run."""
     inference = inputs.inference
     statistics = None
+    repeat = repeat_call if inputs.in_memory else repeat_command
     if inference:
         statistics = _effects(inputs, inference) if inputs.spec.is_additive else _terms(inputs)
     return present(
         Section("Further findings", present(findings_list(inputs.outcome.findings[TOP_FINDINGS:]))),
         Section("How the model was chosen", _choice(inputs)),
         Section("Statistics", present(statistics, Bullets(list(_facts(inputs))))),
-        Section("To repeat this run", [Listing(repeat_command(inputs.settings))]),
+        Section("To repeat this run", [Listing(repeat(inputs.settings))]),
     )
 
 
@@ -118,9 +119,9 @@ def _kind(effect: Effect) -> str:
         case Slope():
             return "line" if effect.log is None else "line in the logarithm"
         case Season():
-            return f"season, by {effect.step}"
+            return f"season ({effect.step})"
         case Pair():
-            return "pair"
+            return f"{_kind(effect.first)} by {_kind(effect.second)}"
     return _KINDS.get(effect.kind, effect.kind)
 
 

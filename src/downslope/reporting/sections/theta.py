@@ -7,6 +7,7 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.config.remedy import Remedy
+from downslope.model.column_effects import ColumnEffect
 from downslope.model.display import equation
 from downslope.model.model import Model
 from downslope.reporting.amounts import EffectScale
@@ -25,7 +26,7 @@ _EQUATION_WIDTH = 80
 def theta(inputs: ReportInputs, pictures: Mapping[str, Picture]) -> list[Block]:
     """What each column goes with."""
     model = inputs.model
-    told = [effect for effect in model.column_effects if effect.headline and not effect.within][:_SENTENCES]
+    told = _told(model)
     but_for = ", but for those that it fixes" if any(effect.along for effect in told) else ""
     others = f" Each is with the other columns held equal{but_for}." if len(model.input_names) > 1 else ""
     intervals = " Brackets give 95% intervals." if any(each.headline and each.headline.margin for each in told) else ""
@@ -44,13 +45,18 @@ def theta(inputs: ReportInputs, pictures: Mapping[str, Picture]) -> list[Block]:
     )
 
 
+def _told(model: Model) -> list[ColumnEffect]:
+    """The strongest columns, but none whose sentence could be chance while another's is not."""
+    effects = [effect for effect in model.column_effects if effect.headline and not effect.within]
+    return ([effect for effect in effects if effect.headline and effect.headline.is_clear] or effects)[:_SENTENCES]
+
+
 def _straight_lines(model: Model, told: set[str]) -> Table:
     """The columns that have neither a sentence at the top nor a section."""
     effects = [each for each in model.column_effects if each.title not in told and not has_section(each)]
     scale = EffectScale.of(model)
     sizes = [scale.size(each.importance, each.importance_in_units) for each in effects]
     columns = [
-        TableColumn("Column", [each.title for each in effects]),
         TableColumn("Effect", [headline(model, each) for each in effects]),
         TableColumn("Typically", sizes, numeric=True, values=[each.importance for each in effects]),
     ]

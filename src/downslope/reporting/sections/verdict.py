@@ -3,7 +3,10 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from downslope.cleaning.columns import numbers
+from downslope.cleaning.values.dates import YEAR_SECONDS
 from downslope.evaluation.findings.finding import Finding
 from downslope.reporting.amounts import error_in_units, in_units
 from downslope.reporting.document import Block, Bullets, Code, Paragraph, Span, Strong, present, with_options
@@ -17,6 +20,17 @@ _NAME_CHARACTERS = 40
 _NOTABLE_BIAS = 0.03  # of the mean target
 _STANDARD_ERRORS = 2  # a bias within so many could be chance
 _LEAST_GAIN = 0.02  # a model that cuts the error by less has no columns that matter
+_SKEWED = 2  # the mean error over the median error, which is 1.2 for a bell curve
+_NEAR, _FEWEST_NEAR_ROWS = 1 / 3, 30  # the share of the longest forecast that counts as near
+_NOTABLY_LESS = 0.8
+_TIME_UNITS = {
+    "year": 1,
+    "month": 12,
+    "day": YEAR_SECONDS / 86400,
+    "hour": YEAR_SECONDS / 3600,
+    "minute": YEAR_SECONDS / 60,
+    "second": YEAR_SECONDS,
+}
 
 
 def verdict_sentence(inputs: ReportInputs) -> str:
@@ -40,9 +54,20 @@ def _headline(inputs: ReportInputs) -> str:
 def _on_later_rows(inputs: ReportInputs) -> str:
     if (forward := inputs.validation.forward) is None:
         return ""
-    return (
-        f"On later rows, predicted from earlier ones, it is off by {error_in_units(inputs.schema.target, forward.mae)}."
-    )
+    target, origins = inputs.schema.target, np.array(forward.origins)
+    ahead = forward.dates - origins[np.searchsorted(origins, forward.dates) - 1]
+    text = f"On later rows, predicted up to {_duration(ahead.max())} ahead, it is off by "
+    text += error_in_units(target, forward.mae)
+    misses, is_near = np.abs(forward.actual - forward.predictions), ahead <= _NEAR * ahead.max()
+    if np.count_nonzero(is_near) >= _FEWEST_NEAR_ROWS and misses[is_near].mean() < _NOTABLY_LESS * misses.mean():
+        text += f"; up to {_duration(ahead[is_near].max())} ahead, by {error_in_units(target, misses[is_near].mean())}"
+    return f"{text}."
+
+
+def _duration(years: float) -> str:
+    """In the largest unit of which it is at least two."""
+    unit = next((unit for unit, per_year in _TIME_UNITS.items() if years * per_year >= 2), "second")
+    return count(max(1, round(years * _TIME_UNITS[unit])), unit)
 
 
 def verdict(inputs: ReportInputs, pictures: Mapping[str, Picture]) -> list[Block]:
@@ -75,6 +100,9 @@ def _beside_the_median(inputs: ReportInputs) -> str:
     if scores.mae is None:
         return ""
     typical = f"The median of {target.name} is {in_units(target, scores.typical_target)}"
+    misses = np.abs(numbers(inputs.sample.values, target.name) - scores.predictions)
+    if scores.mae > max(abs(scores.typical_target), _SKEWED * (middle := float(np.nanmedian(misses)))):
+        return f"{typical}. A few large errors outweigh the rest: half are within {error_in_units(target, middle)}."
     if target.low >= 0 and 0 < 1e-4 * scores.typical_target < scores.mae:
         typical += f", and the error is {percent(scores.mae / scores.typical_target)} of that"
     return f"{typical}."

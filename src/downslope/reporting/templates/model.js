@@ -69,6 +69,7 @@ const OPERATORS = {
 };
 
 // The outputs of `predict --explain`, by name, for one row. `cells` has each input's text as it was typed.
+// A column that it lacks is unknown, whatever a blank means there.
 function calculate(program, cells) {
   const typed = new Map(Object.entries(cells));
   const read = (input) => readCell(input, typed.get(input.found_in ?? input.name) ?? "");
@@ -78,6 +79,7 @@ function calculate(program, cells) {
     const operands = of.map((place) => values[place]);
     if (op === "constant") values.push(data);
     else if (op === "input") values.push(inputs.get(data));
+    else if (op === "omitted") values.push(!typed.has(data));
     else if (op === "table") values.push(lookUp(data, operands));
     else values.push(OPERATORS[op](...operands));
   }
