@@ -80,3 +80,12 @@ def test_a_workbook_holds_the_range_that_is_asked_for(cli):
     book.save("model.xlsx")
     [sheet] = recalculated("model.xlsx")
     assert list(sheet.upper[: len(rows)]) == pytest.approx(list(model.predict(rows, level=0.8).upper))
+
+
+def test_bigquery_gets_no_escape_clause_and_sql_server_gets_unicode_text(cli):
+    additive().model.save("model.json")
+    bigquery, tsql = (
+        cli("export", "model.json", "--as", "sql", "--dialect", each).out for each in ("bigquery", "tsql")
+    )
+    assert "STRPOS(" in bigquery and "ESCAPE" not in bigquery
+    assert "N'łada'" in tsql and "AS VARCHAR" not in tsql

@@ -124,3 +124,9 @@ def test_set_takes_a_column_that_the_model_did_not_keep_and_a_blank(terminal):
     fitted.save("model.json")
     said = terminal("predict", "model.json", "--set", "colour=red", "--set", "km=", "--set", "age=3", "--explain").out
     assert "Not used by the model: colour." in said and "km (blank)" in said and "Not given" not in said
+
+
+def test_an_input_column_named_as_ours_in_another_case_reaches_a_database(model, cli):
+    cli("predict", "model.json", write(FRAME.assign(Notes="seen", LOWER=1)), "--output", "out.db#priced")
+    with closing(sqlite3.connect("out.db")) as database:
+        assert database.execute('select distinct "input_Notes", notes from priced').fetchall() == [("seen", "")]

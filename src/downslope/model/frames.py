@@ -1,6 +1,5 @@
 """A model's answers as pandas DataFrames."""
 
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from downslope.config.settings import make_settings
+from downslope.evaluation.student import t_quantiles, two_sided_p
 from downslope.keywords import OF_PREDICT, refuse_ignored, worded_for_python
 from downslope.model.model import Model
 from downslope.model.predict import check_level, open_predictor
@@ -29,8 +29,6 @@ def predicted_frame(model: Model, data: Any, explain: bool, level: float, readin
 
 def summary_frame(model: Model, level: float) -> pd.DataFrame:
     """θ with its standard error, interval and two-sided p-value. These are NaN where the fit gives none."""
-    from scipy.special import ndtr, stdtr, stdtrit
-
     with worded_for_python():
         check_level(level)
     names, theta = list(model.theta), list(model.theta.values())
@@ -38,10 +36,7 @@ def summary_frame(model: Model, level: float) -> pd.DataFrame:
     if model.intercept is not None:
         names, theta, errors = [INTERCEPT, *names], [model.intercept, *theta], [model.intercept_standard_error, *errors]
     frame = pd.DataFrame({"theta": theta, "standard_error": errors}, pd.Index(names, name="term"), dtype=float)
-    below = -np.abs(frame.theta / frame.standard_error)
-    if model.df_resid is None:
-        critical, tail = NormalDist().inv_cdf((1 + level) / 2), ndtr(below)
-    else:
-        critical, tail = stdtrit(model.df_resid, (1 + level) / 2), stdtr(model.df_resid, below)
-    margin = critical * frame.standard_error
-    return frame.assign(lower=frame.theta - margin, upper=frame.theta + margin, p_value=2 * tail)
+    df = model.df_resid or np.inf
+    margin = t_quantiles([(1 + level) / 2], df)[0] * frame.standard_error
+    p_values = two_sided_p((frame.theta / frame.standard_error).to_numpy(), df)
+    return frame.assign(lower=frame.theta - margin, upper=frame.theta + margin, p_value=p_values)

@@ -1,7 +1,7 @@
 """Predicts for a source, batch by batch: one row out for each row in, which depends on no other row."""
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -132,14 +132,20 @@ def _with_ragged(batch: Batch, outputs: pa.Table) -> tuple[pa.Table, pa.Table]:
     return stack([batch.table, blank]).take(order), stack([outputs, pa.table(unknown)]).take(order)
 
 
-def _joined(rows: pa.Table, outputs: pa.Table) -> pa.Table:
-    """The input's columns and then ours. An input column called "notes" becomes "input_notes"."""
-    ours, names = outputs.column_names, rows.column_names
-    taken = {*ours, *names}
-    for place, name in enumerate(names):
-        if name in ours:
-            while name in taken:
+def names_beside(names: Sequence[str], ours: Collection[str]) -> list[str]:
+    """An input's names, clear of ours: "Notes" becomes "input_Notes", as a database takes it for "notes"."""
+    clashing = set(map(name_key, ours))
+    taken, free = clashing | set(map(name_key, names)), []
+    for name in names:
+        if name_key(name) in clashing:
+            while name_key(name) in taken:
                 name = f"input_{name}"
-            names[place] = name
-            taken.add(name)
-    return pa.table([*rows.columns, *outputs.columns], names=[*names, *ours])
+            taken.add(name_key(name))
+        free.append(name)
+    return free
+
+
+def _joined(rows: pa.Table, outputs: pa.Table) -> pa.Table:
+    """The input's columns and then ours."""
+    ours = outputs.column_names
+    return pa.table([*rows.columns, *outputs.columns], names=[*names_beside(rows.column_names, ours), *ours])

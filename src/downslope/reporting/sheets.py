@@ -7,6 +7,7 @@ from downslope.arrays import Floats
 from downslope.cleaning.columns import numbers
 from downslope.cleaning.log import CleaningLog
 from downslope.descent.history import CostHistory
+from downslope.model.predict import names_beside
 from downslope.reporting.inputs import ReportInputs
 from downslope.sources.csv_text import csv_file
 from downslope.sources.names import name_key
@@ -81,13 +82,8 @@ def _predictions(inputs: ReportInputs) -> pa.Table:
     residuals = numbers(sample.values, inputs.spec.target) - predictions
     after = {"prediction": _cells(predictions), "residual": _cells(residuals)}
     excluded = set(map(name_key, inputs.settings.exclude))
-    own = {}
-    for name in sample.table.column_names:
-        if name_key(name) not in excluded:
-            free = name
-            while free in before or free in after or (free != name and free in sample.table.column_names):
-                free = f"input_{free}"
-            own[free] = sample.table[name]
+    kept = [name for name in sample.table.column_names if name_key(name) not in excluded]
+    own = dict(zip(names_beside(kept, before | after), sample.table.select(kept).columns, strict=True))
     order = np.lexsort((sample.lines, sample.files))
     return pa.table(before | own | after).take(pa.array(order[~np.isnan(predictions[order])]))
 

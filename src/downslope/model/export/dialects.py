@@ -85,7 +85,10 @@ _OWN_WORDING = {
         **_BY_TAILS,
     },
     "trino": {"least": "LEAST(_0, _1)", "greatest": "GREATEST(_0, _1)", **_BY_PATTERN},
-    "tsql": {"seconds": "DATEDIFF_BIG(SECOND, '1970-01-01', _0)"},
+    "tsql": {
+        "seconds": "DATEDIFF_BIG(SECOND, '1970-01-01', _0)",
+        "text": "COALESCE(CAST(_0 AS NVARCHAR(MAX)), N'')",
+    },
 }
 
 

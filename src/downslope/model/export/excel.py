@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from xlsxwriter.utility import xl_col_to_name
 
-from downslope.cleaning.values.dates import YEAR_SECONDS
 from downslope.effects.formula import Formula, Table
+from downslope.effects.season import YEAR_DAYS
 from downslope.model.export.inputs import Input
 from downslope.model.export.program import Program
 
 LONGEST_FORMULA = 8192
 EPOCH_DAY = 25569  # 1 January 1970, as spreadsheets count days
-YEAR_DAYS = YEAR_SECONDS / 86400
 
 _INFIX = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "less": "<", "equal": "="}
 _FUNCTIONS = {"least": "MIN", "greatest": "MAX", "any": "OR", "floor": "INT"}  # the others have their own names

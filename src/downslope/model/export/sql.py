@@ -109,7 +109,8 @@ class SqlWriter:
             before, after = text[: found.start()], text[found.start() + 1 :]
             character = self._call("join", self._text(before), character) if before else character
             return self._call("join", character, self._text(after)) if after else character
-        return exp.Literal.string(text).sql(self.dialect or None)
+        literal = exp.Literal.string(text).sql(self.dialect or None)
+        return f"N{literal}" if self.dialect == "tsql" else literal  # or SQL Server reads it in its own code page
 
     def _input(self, cell: Input) -> str:
         if cell.kind == "text":
@@ -168,10 +169,15 @@ class SqlWriter:
         spaced = self._once(self._call("spaced", self._key(cell, self._blanks + axis.breaks)), f"{cell.name} as words")
         parts = []
         for word, value in zip(map(str, axis.keys), values, strict=True):
-            patterns = (re.sub(r"[!%_\[]", r"!\g<0>", each) for each in _as_ascii_lowers({word: 0}))
-            tests = [f"{spaced} LIKE {self._text(f'% {pattern} %')} ESCAPE '!'" for pattern in patterns]
+            tests = [self._holds(spaced, f" {spelling} ") for spelling in _as_ascii_lowers({word: 0})]
             parts += [_case("", [(" OR ".join(tests), value)], _ZERO)] if value != _ZERO else []
         return _sum(parts)
+
+    def _holds(self, text: str, piece: str) -> str:
+        if self.dialect == "bigquery":  # whose LIKE has no ESCAPE
+            return f"STRPOS({text}, {self._text(piece)}) > 0"
+        pattern = re.sub(r"[!%_\[]", r"!\g<0>", piece)
+        return f"{text} LIKE {self._text(f'%{pattern}%')} ESCAPE '!'"
 
 
 def _interpolation(at: str, knots: list[float], heights: list[str]) -> str:

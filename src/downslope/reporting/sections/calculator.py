@@ -77,7 +77,7 @@ def _fields(model: Model, inputs: Mapping[str, Input]) -> Iterator[Field]:
         if isinstance(column, Number):
             yield replace(field, title=titled(column), seen=inputs[name].training_range, joins_leader=name in partners)
         else:
-            yield replace(field, worded=name in worded, pooled=name in pooled)
+            yield replace(field, worded=name in worded, pooled=name in pooled and column.open_pool)
 
 
 def _has_usual_value(column: Number | Category) -> bool:
