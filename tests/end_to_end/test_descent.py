@@ -129,3 +129,11 @@ def test_a_large_offset_loses_no_digits(column, small_blocks):
     assert plain(frame.assign(**{column: frame[column] + 4e12})).theta == pytest.approx(
         dict(ols(frame).params[1:]), rel=1e-10
     )
+
+
+def test_a_lasso_with_no_intercept_tries_strengths_that_spare_the_columns_beside_a_year():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"year": random.uniform(2020, 2022, 150), "size": random.normal(size=150)})
+    frame["price"] = 80 + 8 * frame["size"] + random.normal(size=150)
+    model = downslope.fit(frame, "price", penalty="lasso", no_intercept=True)
+    assert model.theta["size"] == pytest.approx(8, abs=0.4)

@@ -14,8 +14,8 @@ from downslope.selection.cholesky import Cholesky
 from downslope.selection.direct import Coefficients, NormalEquations
 
 _RIDGE_STRENGTHS = np.logspace(3, -6, 37)
-_LASSO_SHARES = np.logspace(0, -4, 33)  # of the least strength at which every coefficient is zero
-_NET_STRENGTHS = 41
+_WEAKEST_LASSO = 1e-4  # as a share of the least strength at which every coefficient is zero
+_STRENGTHS_PER_DECADE, _MOST_STRENGTHS = 8, 41
 _WEAKEST_NET = 1e-5  # the squared part has no unit, so it may need far weaker strengths than the absolute part
 
 
@@ -68,8 +68,12 @@ def _strengths(problem: Problem, l1_ratio: float) -> Floats:
     units = penalty_units(problem)
     covariances = problem.correlations[:-1, -1] * problem.unit[:-1] * problem.unit[-1]
     strongest = (np.abs(covariances[units > 0] / units[units > 0]).max(initial=0) or 1.0) / l1_ratio
-    strengths = strongest * _LASSO_SHARES
-    return strengths if l1_ratio == 1 else np.geomspace(strongest, min(strengths[-1], _WEAKEST_NET), _NET_STRENGTHS)
+    # With no intercept, a column far from zero, such as a year, makes the strongest far stronger than the others need.
+    weakest = _WEAKEST_LASSO * min(strongest, (problem.moments.deviation[-1] or 1.0) / l1_ratio)
+    if l1_ratio < 1:
+        weakest = min(weakest, _WEAKEST_NET)
+    count = 1 + round(_STRENGTHS_PER_DECADE * float(np.log10(strongest / weakest)))
+    return np.geomspace(strongest, weakest, min(count, _MOST_STRENGTHS))
 
 
 def _path(problem: Problem, penalty: Penalty, strengths: Floats) -> Iterator[Coefficients]:
