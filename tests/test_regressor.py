@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LinearRegression
@@ -38,3 +39,13 @@ def test_a_raw_frame_in_a_grid_search():
 def test_a_bad_setting_is_a_value_error():
     with pytest.raises(ValueError, match="degree"):
         Regressor(degree=0).fit(cars()[["km"]], cars().price)
+
+
+@pytest.mark.parametrize("target", ["price", "", " km", "KM"])
+def test_only_the_columns_are_features_whatever_the_names(target):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(40, 2)), columns=[" km ", "engine  size"])
+    y = (3 * table[" km "] - table["engine  size"]).rename(target)
+    regressor = Regressor(form="plain").fit(table.set_index(pd.Index(random.normal(size=40), name="key")), y)
+    assert regressor.coef_ == pytest.approx([3, -1])
+    assert regressor.predict(table) == pytest.approx(y.to_numpy())

@@ -10,6 +10,7 @@ from downslope.api import fit
 from downslope.arrays import Floats
 from downslope.effects import Slope
 from downslope.errors import InputError
+from downslope.sources.names import unique_names
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
@@ -77,20 +78,19 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("Regressor requires y to be passed, but the target y is None.")
         frame = self._frame(X, reset=True)
         target = str(y.name) if isinstance(y, pd.Series) and y.name is not None else "y"
-        while target.casefold() in (name.casefold() for name in frame.columns):
-            target += "_"
         values = column_or_1d(check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), warn=True)
         check_consistent_length(frame, values)
         settings = {name: value for name, value in self.get_params().items() if value is not None}
         if not _is_frame(X):
-            labels = settings.get("categorical", ())
+            labels = np.atleast_1d(settings.get("categorical", [])).tolist()
             numeric = [name for name in frame.select_dtypes("number") if name not in labels]
             settings = {"numeric": numeric, "keep_codes": True, "keep_totals": True} | settings
         try:
-            self.model_ = fit(frame.assign(**{target: values}), target, **settings)
+            *names, target = unique_names([*frame.columns, target], "X")  # as the model will spell them
+            self.model_ = fit(frame.set_axis(names, axis="columns").assign(**{target: values}), target, **settings)
         except InputError as error:
             raise ValueError(str(error)) from None
-        self._names = list(frame.columns)
+        self._names = names
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -116,10 +116,10 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self.model_.intercept or 0.0
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
-        """X under names of text, once scikit-learn has checked it against what `fit` saw."""
+        """X under names of text and without its index, once scikit-learn has checked it against what `fit` saw."""
         if _is_frame(X):
             validate_data(self, X, reset=reset, skip_check_array=True)
-            frame = X if isinstance(X, pd.DataFrame) else X.to_pandas()
+            frame = (X if isinstance(X, pd.DataFrame) else X.to_pandas()).reset_index(drop=True)
             named = all(isinstance(name, str) for name in frame.columns)
             return frame if named else frame.set_axis(_numbered(frame.shape[1]), axis="columns")
         cells = validate_data(
