@@ -267,3 +267,16 @@ def test_a_pair_with_a_season_has_its_own_name_every_level_and_none_of_the_trend
     assert grid.y.labels[:3] == ("Jan", "Feb", "Mar") and (len(grid.x.labels), grid.x.omitted) == (6, 3)
     summer_shop, other_shop = np.array(grid.effects)[:, [0, 5]].T
     assert np.ptp(other_shop) < 20 and np.ptp(summer_shop) == pytest.approx(200, abs=20)
+
+
+def test_free_text_is_summed_up_by_a_word_and_not_by_two_texts_that_happen_to_repeat():
+    random, rows = np.random.default_rng(0), 800
+    power, turbo = random.integers(60, 300, rows), random.random(rows) < 0.3
+    texts = [
+        f"{name} {'turbo' if on else 'plain'} {hp}hp"
+        for name, on, hp in zip(names(rows, "m"), turbo, power, strict=True)
+    ]
+    frame = pd.DataFrame({"advert": texts, "price": 50 * power + 4000 * turbo + random.normal(9000, 200, rows)})
+    repeats = [frame.iloc[[row] * 3].assign(price=lambda t: t.price + np.arange(3)) for row in (0, 1)]
+    advert = effects(pd.concat([frame, *repeats]))["advert"]
+    assert advert.along and advert.headline.words.startswith("the word")

@@ -24,8 +24,12 @@ def describe_category(subject: Subject, column: Category) -> Description:
     levels, words = _levels(subject, column), _words(subject)
     in_levels = sum(level.rows for level in column.levels)
     is_free_text = in_levels < _MOSTLY_LEVELS * (in_levels + column.other_rows)
-    # A word's effect leaves out the columns that move along, so it cannot stand for them all.
-    return words + levels if is_free_text and not subject.along else levels + words
+    if not is_free_text:
+        return levels + words
+    # A word's effect leaves out the columns that move along, so its table cannot stand for them all. It still makes
+    # the better sentence: the few whole texts that repeat, such as two houses' addresses, are oddities.
+    parts = levels.parts + words.parts if subject.along else words.parts + levels.parts
+    return Description(parts, words.headline or levels.headline)
 
 
 def ranked_table(
