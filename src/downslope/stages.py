@@ -31,7 +31,7 @@ from downslope.scanning.passes import find_target, scan_source
 from downslope.scanning.sample import read_sample
 from downslope.scanning.scan import Scan, used_rows
 from downslope.selection.choice import Choice, choose_model
-from downslope.selection.confirmation import confirmed
+from downslope.selection.confirmation import confirmed, heads_would_mislead
 from downslope.selection.memory import Remembered
 from downslope.selection.request import form_request
 from downslope.selection.rows import training_rows
@@ -75,8 +75,12 @@ def select(job: Job, source: Source, proposal: SchemaProposal, disproof: Disproo
         return Choice(last.spec, last.splitter, last.summary.replace(kept_from_last_run=bool(last.summary.steps)))
     complete = counts.complete if disproof else source.whole
     try:
-        rows = training_rows(schema, counts, complete)
-        return choose_model(rows, form_request(schema, job.settings, source.column), complete) if rows else None
+        if (rows := training_rows(schema, counts, complete)) is None:
+            return None
+        request = form_request(schema, job.settings, source.column)
+        if request.searches and not (disproof or complete) and heads_would_mislead(rows):
+            return None
+        return choose_model(rows, request, complete)
     except InputError:
         if disproof and disproof.misread:
             return None

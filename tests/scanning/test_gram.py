@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from dense_moments import moments_of
 from hypothesis import given
 from hypothesis import strategies as st
 
 from downslope.effects import Curve, Missing, NumberLevels, Pair, Slope
 from downslope.effects.design import Design
 from downslope.scanning.gram import GramAccumulator, rough_means, term_origins
-from downslope.scanning.moments import Moments, as_dense
+from downslope.scanning.moments import as_dense
 
 FOLDS = 3
 
@@ -63,7 +64,7 @@ def test_each_fold_has_the_products_of_its_own_rows(
         gram.add(design.take(batch), folds[batch])
     for fold, moments in enumerate(gram.moments(sparse)):
         own = design.take(np.flatnonzero(folds == fold))
-        right = Moments.of_rows(np.vstack([own.dense(), own.target]), own.weights, origin)
+        right = moments_of(np.vstack([own.dense(), own.target]), own.weights, origin)
         assert (moments.count, moments.is_sparse) == (own.rows, sparse)
         np.testing.assert_allclose(as_dense(moments.products), right.products, rtol=1e-10, atol=1e-9)
 

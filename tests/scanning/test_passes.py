@@ -9,6 +9,8 @@ import pytest
 from tables import HOMES_NOISE, assert_fits, cars, codes, homes, plain, read_rows, with_fuel, write
 
 import downslope
+from downslope import stages
+from downslope.selection.choice import choose_model
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 CARS = cars(12_000)
@@ -136,6 +138,23 @@ def test_a_sum_of_effects_is_the_same_on_one_thread_as_on_several(monkeypatch):
 @pytest.mark.parametrize("frame", [with_fuel(CARS), homes(12_000)], ids=["straight", "curved"])
 def test_an_ordinary_source_is_read_once(run, frame):
     assert run(write(frame)).result["files"]["passes"] == 1
+
+
+HOMES = homes(12_000)
+MISLEADING = {
+    "in order of a date": HOMES.assign(sold=pd.date_range("2020-01-01", periods=12_000, freq="2h")[::-1]),
+    "many rare levels": HOMES.assign(
+        street=[f"Street {code}" for code in np.random.default_rng(0).zipf(1.4, 12_000) % 500]
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", MISLEADING)
+def test_where_the_first_rows_would_mislead_the_model_is_chosen_only_once_on_a_uniform_sample(run, monkeypatch, kind):
+    searched = []
+    monkeypatch.setattr(stages, "choose_model", lambda rows, *more: searched.append(rows) or choose_model(rows, *more))
+    assert run(write(MISLEADING[kind])).result["files"]["passes"] == 2
+    assert len(searched) == 1
 
 
 def test_a_level_that_comes_late_gets_its_own_term_in_a_sum_of_effects():

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from dense_moments import moments_of
 
-from downslope.scanning.moments import Moments
 from downslope.selection.cholesky import Cholesky
 from downslope.selection.direct import NormalEquations, Ridge
 
@@ -24,7 +24,7 @@ def test_theta_its_variances_and_its_edf(slopes, eliminated):
         slice(size - 30, size) if eliminated else None,
     )
     origin = np.concatenate([np.full(size - 30, 5.0), np.zeros(30), [target.mean()]])
-    equations = NormalEquations(Moments.of_rows(np.vstack([terms.T, target]), origin=origin), ridge)
+    equations = NormalEquations(moments_of(np.vstack([terms.T, target]), origin=origin), ridge)
 
     design, penalty = np.column_stack([np.ones(ROWS), terms]), np.pad(ridge.dense(), (1, 0))
     inverse = np.linalg.inv(design.T @ design + penalty)

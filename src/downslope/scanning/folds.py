@@ -23,17 +23,21 @@ Split = tuple[tuple[int, ...], int]  # the folds to train on, and the one to tes
 
 @dataclass(frozen=True)
 class Splitter:
+    """How rows are put into folds: by hash, or into periods where the split is by a date."""
+
     dealt: tuple[int, ...] = ()  # sorted hashes
     edges: tuple[float, ...] = ()  # for a date: where each later period starts
     spreads_repeats: bool = False  # whether equal rows are separate observations, and go round the folds
 
     @property
     def splits(self) -> list[Split]:
+        """Each fold against the others; or each period against the earlier ones."""
         if self.edges:
             return [(tuple(range(test)), test) for test in range(1, len(self.edges) + 1)]
         return [(tuple(fold for fold in range(FOLDS) if fold != test), test) for test in range(FOLDS)]
 
     def folds(self, schema: Schema, values: Values, hashes: Hashes) -> FoldIds:
+        """Each row's fold, given its values and its hash."""
         if self.edges and schema.group:
             return np.searchsorted(self.edges, numbers(values, schema.group.name), "right").astype(np.uint8)
         hashes = _group_hashes(schema, values) if schema.group else hashes

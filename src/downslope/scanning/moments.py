@@ -31,15 +31,6 @@ class Moments:
     origin: Floats  # of the terms and the target
     products: Matrix
 
-    @classmethod
-    def of_rows(cls, matrix: Floats, weights: Floats | None = None, origin: Floats | None = None) -> "Moments":
-        """From a dense matrix with one row for each term, and the target last."""
-        origin = matrix.mean(axis=1) if origin is None else origin
-        shifted = np.vstack([np.ones(matrix.shape[1]), matrix - origin[:, None]])
-        if weights is not None:
-            shifted *= np.sqrt(weights)
-        return cls(matrix.shape[1], origin, shifted @ shifted.T)
-
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.count + other.count, self.origin, self.products + other.products)
 
@@ -48,6 +39,7 @@ class Moments:
 
     @property
     def is_sparse(self) -> bool:
+        """Whether `products` is."""
         return not isinstance(self.products, np.ndarray)
 
     @cached_property

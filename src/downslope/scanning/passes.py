@@ -15,8 +15,6 @@ from downslope.scanning.scan import Scan, ScanStats, scan_partition
 from downslope.scanning.workers import Workers
 from downslope.sources.source import Source
 
-Progress = Callable[[float], None]
-
 
 @dataclass(frozen=True)
 class Pass:
@@ -26,8 +24,10 @@ class Pass:
     cached_files: int
 
 
-def scan_source(source: Source, scan: Scan, workers: Workers, cache: Cache | None, progress: Progress) -> Pass:
-    """Merges the files in order, while the workers scan ahead."""
+def scan_source(
+    source: Source, scan: Scan, workers: Workers, cache: Cache | None, progress: Callable[[float], None]
+) -> Pass:
+    """Merges the files in order, while the workers scan ahead. `progress` hears of the share that is done."""
     by_file = {file: list(own) for file, own in itertools.groupby(source.partitions, lambda partition: partition.file)}
     in_cache = {file for file in by_file if cache and cache.holds(source.files[file])}
     seen, finished = scan.cleaning.new_seen(), itertools.count(1)

@@ -20,10 +20,13 @@ _MOST_THREADS = 8  # each holds a block, so this bounds memory on a large machin
 
 @dataclass(frozen=True)
 class Workers:
+    """Threads or a cluster, behind one interface."""
+
     submit: Callable[..., Any]  # returns a future
     ahead: int  # how many results may wait, which keeps memory flat
 
     def map(self, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+        """The function's result for each tuple of arguments, in order."""
         waiting: deque[Any] = deque()
         try:
             for arguments in calls:
@@ -38,6 +41,7 @@ class Workers:
 
 
 def cores() -> int:
+    """How many threads are worth running."""
     return min(_MOST_THREADS, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
@@ -62,6 +66,7 @@ def threads(reader_bytes: int = 0) -> Iterator[Workers]:
 
 @contextlib.contextmanager
 def cluster(address: str) -> Iterator[Workers]:
+    """The workers of a Dask scheduler; for "local", of one that lasts as long as the context."""
     try:
         import distributed
     except ImportError:
@@ -70,7 +75,11 @@ def cluster(address: str) -> Iterator[Workers]:
         try:
             if address == "local":
                 local = distributed.LocalCluster(
-                    n_workers=cores(), threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
+                    n_workers=cores(),
+                    threads_per_worker=1,
+                    host="127.0.0.1",
+                    scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                    silence_logs=50,
                 )
                 address = stack.enter_context(local).scheduler_address
             client = stack.enter_context(distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))

@@ -14,11 +14,15 @@ from downslope.scanning.sample import Sample
 from downslope.selection.choice import Choice
 from downslope.selection.plain import plain_effects
 from downslope.selection.request import FormRequest
+from downslope.selection.rows import TrainingRows
 
 _ROWS_TO_COMPARE = 100
 _MOVED_MEAN = 0.25  # standard deviations between the sample's mean and the source's
 _LATER_DATES = 0.02  # of the dates' span, which may lie beyond the last one that selection saw
 _ROWS_WITHOUT_A_TERM = 0.001  # the share of rows whose levels the sample may have missed
+_SURELY_MISSED = 0.005  # a share of rows in rare levels, which comes with more in levels that were not met at all
+_MOSTLY_UNIQUE = 0.5  # a share that marks free text, whose levels stay rare in any number of rows
+_IN_ORDER = 0.9  # the correlation of a date with its row's place
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,24 @@ class Confirmed:
 
     spec: ModelSpec
     folds: list[Moments]
+
+
+def heads_would_mislead(rows: TrainingRows) -> bool:
+    """Whether a model chosen on these first rows of some partitions would have to be chosen again after the scan.
+
+    The first pass then only counts and samples, which is far quicker. That is so where the source is in order of a
+    date, or has many levels that are too rare for these rows to show.
+    """
+    for column in rows.schema.informative:
+        if isinstance(column, Category):
+            if _SURELY_MISSED < column.other_rows / rows.count < _MOSTLY_UNIQUE:
+                return True
+        elif column.is_date and column.varies:
+            dates = numbers(rows.values, column.name)
+            dates = dates[~np.isnan(dates)]
+            if np.ptp(dates) and abs(np.corrcoef(dates, np.arange(len(dates)))[0, 1]) > _IN_ORDER:
+                return True
+    return False
 
 
 def confirmed(
