@@ -285,3 +285,9 @@ def test_leak_advice_covers_a_second_leak_that_the_model_had_no_need_of():
         pct_of_asked=(100 * frame.price / frame.asked).round(2), per_m2=(frame.price / frame.area).round()
     )
     assert sorted(excluded(frame)) == ["pct_of_asked", "per_m2"]
+
+
+def test_wild_inputs_are_counted_where_there_are_several():
+    frame = homes()
+    frame.loc[[3, 4, 5], "area"] = [85_000, 86_000, 87_000]
+    assert "(one of 3)" in found(frame)["outliers"]

@@ -224,6 +224,8 @@ def _wild_inputs(context: FindingContext) -> Iterator[Finding]:
         if wild := [value for value in (column.high, column.low) if not tame.low <= value <= tame.high]:
             rows = np.flatnonzero(cells == wild[0])
             place = f"on {context.sample.place_of(int(rows[0]))}" if len(rows) else "in a row outside the sample"
+            if (alike := int(np.count_nonzero((cells < tame.low) | (cells > tame.high)))) > 1:
+                place += f" (one of {alike:,})"
             seen.append(f"{column.name} is {as_date(wild[0]) if column.is_date else short(wild[0], 7)} {place}")
             codes += [] if column.is_date else [f"{column.name}:{wild[0]:.12g}"]
     if seen:
