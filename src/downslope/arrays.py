@@ -1,4 +1,4 @@
-"""Array types, and the few conversions between Arrow and NumPy that every stage needs."""
+"""Array types, conversions between Arrow and NumPy, and the few array routines that several stages need."""
 
 from typing import Any
 
@@ -105,6 +105,21 @@ def stack(tables: list[pa.Table]) -> pa.Table:
             parts = [as_unambiguous_text(part) for part in parts]
         columns[name] = pa.concat_arrays([flat(part) for part in parts])
     return pa.table(columns)
+
+
+def occurrences(hashes: Hashes) -> Integers:
+    """How many equal hashes come before each."""
+    order = np.argsort(hashes, kind="stable")
+    ordered, before = hashes[order], np.empty(len(hashes), np.int64)
+    before[order] = np.arange(len(hashes)) - np.searchsorted(ordered, ordered)
+    return before
+
+
+def thinned(hashes: Hashes, most: int) -> Integers:
+    """The places of at most so many rows, drawn by their hashes, so that the rows' order is immaterial."""
+    if len(hashes) <= most:
+        return np.arange(len(hashes))
+    return np.sort(np.argsort(hashes << np.uint64(32), kind="stable")[:most])  # the high half decides the fold
 
 
 def robust_deviation(residuals: Floats) -> float:

@@ -1,4 +1,4 @@
-"""Draws up the cleaning log from a scan's counts."""
+"""Builds the cleaning log, whose records `log.py` defines, from a scan's counts."""
 
 from collections.abc import Iterator
 

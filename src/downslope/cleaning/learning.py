@@ -1,4 +1,4 @@
-"""Lets every rule learn from a pass's profiles, and describe what it did."""
+"""Runs each rule's `learn` and `describe` over every column of a schema."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Turns cells into values, by applying each rule that concerns their column."""
+"""Applies the rules to a column's cells, to give its values. Training and `reader.py` both use this."""
 
 import math
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The cost that descent is to minimise, with the reference solution against which it is checked."""
+"""Chooses the cost from `objectives.py`, and pairs it with the directly solved minimum that checks descent."""
 
 import math
 from dataclasses import dataclass, replace

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from downslope.arrays import Floats, Integers, Mask
+from downslope.arrays import Floats, Integers, Mask, thinned
 from downslope.cleaning.columns import Values, numbers, take
 from downslope.cleaning.schema import Schema
 from downslope.effects import Effect, Slope
@@ -69,9 +69,7 @@ class TrainingData:
 
     def thinned_sample(self, most: int) -> Integers:
         """The places of at most so many of the sample's rows, drawn by content so that their order is immaterial."""
-        if self.sample.rows <= most:
-            return np.arange(self.sample.rows)
-        return np.sort(np.argsort(self.sample.hashes << np.uint64(32), kind="stable")[:most])
+        return thinned(self.sample.hashes, most)
 
     def sample_design(self, rows: Integers) -> Design:
         """Of some of the sample's rows."""

@@ -1,4 +1,4 @@
-"""Puts θ and what the held-out errors teach into the one form of a fitted model."""
+"""Builds the parts of a fitted model's `Form` from θ and the out-of-fold errors: its mean, shares and spread."""
 
 from collections import defaultdict
 from dataclasses import dataclass

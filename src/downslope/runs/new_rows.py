@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from downslope.arrays import Floats, Hashes, Mask, as_floats, as_mask, distinct, flat
+from downslope.arrays import Floats, Hashes, Mask, as_floats, as_mask, distinct, flat, occurrences
 from downslope.cleaning.hashes import column_hashes, text_hashes
 from downslope.errors import InputError
 from downslope.runs.changes import STANDARD_ERRORS
@@ -173,13 +173,8 @@ def _within_record(sample: RowSample, seen: SeenRows) -> Mask | None:
 
 def _unseen(hashes: Hashes, seen: Hashes) -> Mask:
     """Identical rows are counted: the third of them is new to a model that saw two."""
-    order = np.argsort(hashes, kind="stable")
-    ordered = hashes[order]
-    copies_before = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
-    copies_seen = np.searchsorted(seen, ordered, "right") - np.searchsorted(seen, ordered)
-    unseen = np.empty(len(hashes), bool)
-    unseen[order] = copies_before >= copies_seen
-    return unseen
+    copies_seen = np.searchsorted(seen, hashes, "right") - np.searchsorted(seen, hashes)
+    return occurrences(hashes) >= copies_seen
 
 
 def _row_hashes(table: pa.Table, columns: Sequence[str]) -> Hashes | None:

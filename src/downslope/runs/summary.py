@@ -1,4 +1,4 @@
-"""Turns the stages' results into the records that a job's history works with."""
+"""Builds result.json's account of the fit from the stages' results, and the rows that test the last model."""
 
 import numpy as np
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from downslope.arrays import Hashes, Integers, sorted_distinct
+from downslope.arrays import Hashes, occurrences, sorted_distinct
 from downslope.cleaning.columns import Number, Values, numbers
 from downslope.cleaning.hashes import column_hashes, row_hashes
 from downslope.cleaning.schema import Schema
@@ -46,15 +46,7 @@ class Splitter:
             dealt = np.array(self.dealt, np.uint64)
             places = np.minimum(np.searchsorted(dealt, hashes), len(dealt) - 1)
             folds = np.where(dealt[places] == hashes, places % FOLDS, folds).astype(np.uint8)
-        return ((folds + _occurrences(hashes)) % FOLDS).astype(np.uint8) if self.spreads_repeats else folds
-
-
-def _occurrences(hashes: Hashes) -> Integers:
-    """How many equal hashes come before each."""
-    order = np.argsort(hashes, kind="stable")
-    ordered, occurrences = hashes[order], np.empty(len(hashes), np.int64)
-    occurrences[order] = np.arange(len(hashes)) - np.searchsorted(ordered, ordered)
-    return occurrences
+        return ((folds + occurrences(hashes)) % FOLDS).astype(np.uint8) if self.spreads_repeats else folds
 
 
 def _repeat_by_chance(schema: Schema, values: Values, distinct_rows: int) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from downslope.arrays import Floats, Hashes, Integers, Mask, sorted_distinct
+from downslope.arrays import Floats, Hashes, Integers, Mask, sorted_distinct, thinned
 from downslope.cleaning.columns import Values, numbers, take
 from downslope.cleaning.counts import RowCounts
 from downslope.cleaning.hashes import row_hashes
@@ -73,7 +73,7 @@ class TrainingRows:
         """A subsample that is drawn by content, so that it does not depend on the rows' order."""
         if self.count <= count:
             return self
-        return self.take(np.sort(np.argsort(self.hashes << np.uint64(32), kind="stable")[:count]))
+        return self.take(thinned(self.hashes, count))
 
 
 def training_rows(schema: Schema, counts: RowCounts, complete: bool) -> TrainingRows | None:

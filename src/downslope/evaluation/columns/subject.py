@@ -1,4 +1,4 @@
-"""What is known of a column whose effect is to be described."""
+"""The input and the output of the functions that describe one column's effect."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""What the findings about a model are drawn from."""
+"""The stages' results, as the one argument that every check for a finding is handed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
