@@ -11,7 +11,7 @@ from tables import cars, with_fuel
 from downslope.effects import Curve, Levels, Slope
 from downslope.effects.spec import Pilot
 from downslope.evaluation.inference import infer, why_withheld
-from downslope.evaluation.student import t_quantiles, two_sided_p
+from downslope.model.student_t import t_quantiles, two_sided_p
 
 FRAME = with_fuel(cars(80)).rename(columns={"price": "y"})
 DESIGN = FRAME[["km", "age"]].assign(hybrid=FRAME.fuel == "Hybrid", petrol=FRAME.fuel == "Petrol").astype(float)

@@ -13,8 +13,8 @@ from downslope.descent.training import Training
 from downslope.evaluation.clusters import cluster_column, cluster_scores
 from downslope.evaluation.covariance import Covariance, DenseInverse, Factored, SparseInverse, Wider, huber_correction
 from downslope.evaluation.influence import measure_influence
-from downslope.evaluation.student import t_quantiles, two_sided_p
 from downslope.model.form import Leverage
+from downslope.model.student_t import t_quantiles, two_sided_p
 from downslope.scanning.moments import Matrix
 from downslope.selection.direct import Coefficients
 

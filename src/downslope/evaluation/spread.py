@@ -10,9 +10,9 @@ from downslope.cleaning.columns import Category, Number, Values
 from downslope.effects import NumberLevels
 from downslope.evaluation.inference import ClassicalInterval
 from downslope.evaluation.small_sum import boost, coarse_effects
-from downslope.evaluation.student import t_quantiles
 from downslope.model.evaluate import error_quantile
 from downslope.model.form import Spread, Sum
+from downslope.model.student_t import t_quantiles
 
 EMPIRICAL_ROWS = 200  # with fewer, the tails of the errors are too thin to read off
 PROBABILITIES = (0.0005, 0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995, 0.9995)

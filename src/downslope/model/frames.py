@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 
 from downslope.config.settings import make_settings
-from downslope.evaluation.student import t_quantiles, two_sided_p
 from downslope.keywords import OF_PREDICT, refuse_ignored, worded_for_python
 from downslope.model.model import Model
 from downslope.model.predict import check_level, open_predictor
+from downslope.model.student_t import t_quantiles, two_sided_p
 from downslope.wording import INTERCEPT
 
 
