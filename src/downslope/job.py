@@ -16,7 +16,8 @@ from downslope.runs.publishing import recorded_run
 from downslope.scanning import workers
 from downslope.scanning.cache import Cache, cache_folder
 from downslope.scanning.scan import Scan
-from downslope.selection.memory import Remembered
+from downslope.selection.choice import Choice
+from downslope.selection.last_run import Remembered
 from downslope.sources.files import scratch_folder
 from downslope.sources.source import Source
 
@@ -42,10 +43,17 @@ class Job:
         """How the job's last scan of a large source was set up."""
         return Remembered.recall(cache) if (cache := self._own_cache()) else None
 
-    def remember(self, remembered: Remembered) -> None:
-        """Keeps a scan's set-up for the job's next run."""
-        if cache := self._own_cache():
-            remembered.store(cache)
+    def remember(self, source: Source, schema: Schema, choice: Choice) -> None:
+        """Keeps the set-up of a large source's scan for the job's next run, unless it came from the last one."""
+        is_new = not (self.remembered and self.remembered.spec is choice.spec)
+        if is_new and not source.whole and (cache := self._own_cache()):
+            Remembered(
+                table_schema=schema,
+                spec=choice.spec,
+                splitter=choice.splitter,
+                summary=choice.summary,
+                rows=source.rows,
+            ).store(cache)
 
     def file_cache(self, source: Source, scan: Scan) -> Cache | None:
         """Where this scan's moments are kept for each file. A small source is quicker read again."""

@@ -32,7 +32,6 @@ from downslope.scanning.sample import read_sample
 from downslope.scanning.scan import Scan, used_rows
 from downslope.selection.choice import Choice, choose_model
 from downslope.selection.confirmation import confirmed, heads_would_mislead
-from downslope.selection.memory import Remembered
 from downslope.selection.request import form_request
 from downslope.selection.rows import training_rows
 from downslope.sources.partition import SplitRow
@@ -100,36 +99,25 @@ def scan(
         with workers.for_source(source, settings.dask) as running:
             done = scan_source(source, plan, running, job.file_cache(source, plan), job.scan_progress)
     except SplitRow:
-        return Disproof(proposal.schema, proposal.counts, True, replace(effort, unsplit=True))
-    counts, schema = (
-        done.stats.counts,
-        revise_schema(source, settings, proposal.schema, done.stats.counts, effort.passes),
-    )
+        return Disproof(proposal.schema, proposal.counts, replace(effort, unsplit=True), misread=True)
+    counts = done.stats.counts
+    schema = revise_schema(source, settings, proposal.schema, counts, effort.passes)
     effort = replace(effort, passes=effort.passes + 1, files=len(source.files), cached_files=done.cached_files)
-    if Cleaning.of(source, settings, schema).key(hashes=False) != cleaning.key(hashes=False):
-        return Disproof(schema, counts, True, effort)
+    revised = Cleaning.of(source, settings, schema)
+    if revised.key(hashes=False) != cleaning.key(hashes=False):
+        return Disproof(schema, counts, effort, misread=True)
     check_usable(source, settings, schema, counts)
     request = form_request(schema, settings, source.column)
-    if choice is None or Cleaning.of(source, settings, schema).key() != cleaning.key():
-        return Disproof(schema, counts, False, effort)
+    if choice is None or revised.key() != cleaning.key():
+        return Disproof(schema, counts, effort)
     sample = read_sample(schema, counts, choice.splitter, [file.label for file in source.files])
     from_heads = not source.whole and effort.passes == 1
-    held = confirmed(choice, done.stats.folds, proposal.schema, schema, sample, request, from_heads)
-    if held is None:
-        return Disproof(schema, counts, False, effort)
+    if not (held := confirmed(choice, done.stats.folds, proposal.schema, schema, sample, request, from_heads)):
+        return Disproof(schema, counts, effort)
     source.check_unchanged()
-    if not source.whole and not (job.remembered and job.remembered.spec is choice.spec):
-        job.remember(
-            Remembered(
-                table_schema=schema,
-                spec=choice.spec,
-                splitter=choice.splitter,
-                summary=choice.summary,
-                rows=source.rows,
-            )
-        )
-    log = cleaning_log(source, settings, schema, counts)
+    job.remember(source, schema, choice)
     used = {name for effect in held.spec.effects for name in effect.columns}
+    log = cleaning_log(source, settings, schema, counts)
     found = reading_findings(source, settings, schema, counts, sample.values, used)
     return Scanned(schema, held.spec, held.folds, choice.splitter.splits, counts, sample, log, found, effort)
 

@@ -238,3 +238,32 @@ def test_a_category_is_kept_in_place_of_its_own_dummies():
     frame = with_fuel(cars(400)).assign(price=lambda t: t.price + 3000 * (t.age - 6) ** 2)
     model = downslope.fit(frame.join(pd.get_dummies(frame.fuel, dtype=int)), "price")
     assert model.input_names == ["km", "age", "fuel"]
+
+
+def test_more_columns_than_rows():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(580, 120))).add_prefix("x")
+    frame["price"] = 5 * frame.x0 - 4 * frame.x1 + random.normal(size=580)
+    assert downslope.fit(frame[:80], "price").predict(frame[80:]).residual.abs().mean() < 2  # the mean gives 5
+
+
+def test_many_columns_of_noise_do_not_flatter_the_score():
+    for seed in range(3):
+        frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(400, 31))).add_prefix("x")
+        assert downslope.fit(frame, "x30").validation["r2"] < 0.03
+
+
+def test_rush_hours_on_weekdays_and_a_peak_before_christmas():
+    random, hours = np.random.default_rng(0), pd.date_range("2023-01-01", periods=3000, freq="h")
+    rush = 50 + 80 * (hours.day_of_week < 5) * hours.hour.isin((8, 17)) + random.normal(0, 3, 3000)
+    days = pd.date_range("2019-01-01", "2023-12-31")
+    peak = 200 + 150 * ((days.month == 12) & (days.day > 17) & (days.day < 25)) + random.normal(0, 3, len(days))
+    for frame in (pd.DataFrame({"at": hours, "price": rush}), pd.DataFrame({"at": days, "price": peak})):
+        assert downslope.fit(frame[:-365], "price").predict(frame[-365:]).residual.abs().mean() < 3.5
+
+
+def test_a_jump_in_a_number():
+    frame = table(lambda t, e: 20 * (t.a > 2.37) + e, 4000)
+    assert (
+        downslope.fit(frame[:3000], "price").predict(frame[3000:]).residual.abs().mean() < 0.95
+    )  # the noise gives 0.8

@@ -15,7 +15,7 @@ from downslope.selection.cross_validation import held_out
 from downslope.selection.penalties import Candidate, PenalisedFit
 from downslope.selection.request import FormRequest
 from downslope.selection.rows import training_rows
-from downslope.selection.screening import Residuals, screen
+from downslope.selection.screening import Unexplained, screen
 
 
 def rows_of(frame, **options):
@@ -55,8 +55,8 @@ def test_an_effect_gains_from_signal_and_not_from_noise(shops):
     _, rows, fit = shops
     (levels,), ones = fit.candidates, np.ones(rows.count)
     noises = np.random.default_rng(1).normal(size=(20, rows.count))
-    assert np.median([screen(levels.effect, levels.basis, Residuals(each, ones, 1.0)).gain for each in noises]) < 0.5
-    assert screen(levels.effect, levels.basis, Residuals(rows.actual - rows.actual.mean(), ones, 1.0)).gain > 100
+    assert np.median([screen(levels.effect, levels.basis, Unexplained(each, ones, 1.0)).gain for each in noises]) < 0.5
+    assert screen(levels.effect, levels.basis, Unexplained(rows.actual - rows.actual.mean(), ones, 1.0)).gain > 100
 
 
 def test_the_search_finds_the_bend_and_the_pair_and_little_else():

@@ -29,7 +29,7 @@ def is_searched(monkeypatch):
         raise SearchedError
 
     def call(target):
-        monkeypatch.setattr(choice, "_better_scale", search)
+        monkeypatch.setattr(choice, "trial_on_better_scale", search)
         try:
             assert list(downslope.fit(X.assign(y=target), "y").theta) == list(X)
         except SearchedError:

@@ -15,6 +15,8 @@ from downslope.effects.formula import Axis, Cell
 from downslope.effects.quantiles import present, quantile_knots
 
 KNOTS = 24
+FINE_KNOTS = 120  # of a second curve, for a jump that the first is too coarse for
+_ROWS_PER_FINE_KNOT = 15
 
 
 class Curve(OfOneColumn):
@@ -64,6 +66,9 @@ class Curve(OfOneColumn):
     @classmethod
     def learn(cls, column: Number | Category, values: Values) -> Iterator[Self]:
         if isinstance(column, Number) and column.varies:
-            curve = cls.through(column.name, present(numbers(values, column.name)), KNOTS)
-            if curve and curve.size > 2:
+            cells = present(numbers(values, column.name))
+            if (curve := cls.through(column.name, cells, KNOTS)) and curve.size > 2:
                 yield curve
+            may_jump = len(cells) >= _ROWS_PER_FINE_KNOT * FINE_KNOTS and not column.is_date
+            if may_jump and (fine := cls.through(column.name, cells, FINE_KNOTS)) and fine.size > 2 * KNOTS:
+                yield fine

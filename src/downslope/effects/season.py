@@ -17,19 +17,21 @@ YEAR_DAYS = YEAR_SECONDS / 86400
 YEAR_HOURS = YEAR_SECONDS / 3600
 ROUNDING_HOURS = 1e-4  # a decimal year may fall this far short of the full hour that it stands for
 EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
-_FEWEST_YEARS = 1.5  # in a shorter span, the seasons cannot be told from the trend
-_STEPS = {"month": 12, "week": 52, "weekday": 7, "hour": 24}
+# For each curve round the year. In a shorter span, it cannot be told from the trend or from chance.
+_FEWEST_YEARS = {"month": 1.5, "week": 1.5, "day": 2.5}
+_ROWS_PER_DAY = 2  # on most days of the year, for each to have a knot
+_STEPS = {"month": 12, "week": 52, "day": 365, "weekday": 7, "hour": 24}
 
 
 class Season(OfOneColumn):
     """Of a date as a decimal year. A gap adds nothing.
 
-    "month" and "week" are curves round the year, with 12 or 52 evenly spaced knots from 1 January on.
+    "month", "week" and "day" are curves round the year, with 12, 52 or 365 evenly spaced knots from 1 January on.
     "weekday" is a table from Monday on, and "hour" one from midnight on.
     """
 
     kind: Literal["season"] = "season"
-    step: Literal["month", "week", "weekday", "hour"]
+    step: Literal["month", "week", "day", "weekday", "hour"]
 
     @property
     def size(self) -> int:
@@ -43,7 +45,7 @@ class Season(OfOneColumn):
         cells = numbers(values, self.column)
         known = ~np.isnan(cells)
         years = np.where(known, cells, 1970)
-        if self.step in ("month", "week"):
+        if self.step in _FEWEST_YEARS:
             position = (years - np.floor(years)) * self.size
             below = position.astype(np.intp)
             share = position - below
@@ -65,7 +67,7 @@ class Season(OfOneColumn):
     def axis(self, cell: Cell) -> Axis:
         """A gap stands at −1, which has no term."""
         steps = tuple(range(self.size))
-        if self.step in ("month", "week"):
+        if self.step in _FEWEST_YEARS:
             position = apply("if", cell.gap, -1, remainder(cell.value, 1) * self.size)
             return Axis("knots", position, (-1, *steps, self.size), (None, *steps, 0))
         hours = apply("floor", (cell.value - 1970) * YEAR_HOURS + ROUNDING_HOURS)
@@ -87,10 +89,11 @@ class Season(OfOneColumn):
         if not (isinstance(column, Number) and column.date_order and column.varies):
             return
         years = column.high - column.low
-        for step in ("month", "week", "weekday", "hour"):
+        for step in ("month", "week", "day", "weekday", "hour"):
             season = cls(column=column.name, step=step)
-            if step in ("month", "week") and years < _FEWEST_YEARS:
+            if years < _FEWEST_YEARS.get(step, 0):
                 continue
             basis = season.basis(values)
-            if np.count_nonzero(basis.sums(np.ones(basis.places.shape[1]), season.size)) > 1:
+            rows = basis.sums(np.ones(basis.places.shape[1]), season.size)
+            if np.count_nonzero(rows) > 1 and (step != "day" or np.quantile(rows, 0.25) >= _ROWS_PER_DAY):
                 yield season

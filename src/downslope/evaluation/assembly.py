@@ -8,6 +8,7 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Values, take
 from downslope.cleaning.schema import Schema
+from downslope.effects import Levels
 from downslope.effects.design import Design
 from downslope.effects.spec import ModelSpec
 from downslope.evaluation import spread as spreads
@@ -26,6 +27,7 @@ class ColumnParts:
     parts: dict[str, Floats]  # all that depends on each column, pairs in full; the strongest column first
     centres: dict[str, float]  # each column's mean share, with pairs halved
     covariances: dict[str, float]  # of that share with the fitted value
+    level_variances: dict[str, float]  # of what a category's table adds
 
 
 def mean_sum(spec: ModelSpec, coefficients: Coefficients) -> Sum:
@@ -39,16 +41,20 @@ def column_parts(design: Design, theta: Floats) -> ColumnParts:
     """Shares the fitted values out among the columns."""
     parts: dict[str, Floats] = {}
     centres, covariances = defaultdict[str, float](float), defaultdict[str, float](float)
+    level_variances: dict[str, float] = {}
     fitted = design.times(theta)
     fitted -= fitted.mean()
     for effect, basis, span in zip(design.effects, design.bases, design.spans, strict=True):
         added = basis.times(theta[span])
+        if isinstance(effect, Levels):
+            level_variances[effect.column] = float(added.var())
         for name in effect.columns:
             centres[name] += float(added.mean()) / len(effect.columns)
             covariances[name] += float(added @ fitted) / design.rows / len(effect.columns)
         for name in dict.fromkeys(effect.columns):
             parts[name] = parts[name] + added if name in parts else added
-    return ColumnParts(dict(sorted(parts.items(), key=lambda item: -item[1].var())), dict(centres), dict(covariances))
+    strongest_first = dict(sorted(parts.items(), key=lambda item: -item[1].var()))
+    return ColumnParts(strongest_first, dict(centres), dict(covariances), level_variances)
 
 
 def learn_spread(

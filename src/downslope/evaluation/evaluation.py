@@ -14,7 +14,7 @@ from downslope.descent.training import Training
 from downslope.effects.design import Design
 from downslope.evaluation.assembly import column_parts, learn_spread, mean_sum, stored_schema
 from downslope.evaluation.column_effects import column_effects
-from downslope.evaluation.fallbacks import Guesser
+from downslope.evaluation.fallbacks import FallbackLearner
 from downslope.evaluation.findings.context import FindingContext
 from downslope.evaluation.findings.finding import Finding, worst_first
 from downslope.evaluation.findings.registry import model_findings
@@ -23,13 +23,14 @@ from downslope.evaluation.inference import Inference, infer
 from downslope.evaluation.link import bounded_link, duan_smearing, row_smearing
 from downslope.evaluation.residuals import Residuals, residuals
 from downslope.evaluation.spread import widened_for_unseen_numbers
-from downslope.evaluation.validation import FoldFits, Validation, held_out_values, validate
+from downslope.evaluation.validation import Validation, validate
 from downslope.model.evaluate import in_units
 from downslope.model.form import Form, Link, Sum
 from downslope.model.model import Model
 from downslope.scanning.folds import FoldIds, Split
 from downslope.scanning.moments import Moments
 from downslope.selection.choice import Choice
+from downslope.selection.cross_validation import FoldFits, held_out_values
 from downslope.selection.direct import Coefficients
 from downslope.selection.summary import SelectionSummary
 
@@ -116,7 +117,7 @@ def _form_and_validation(
     form = Form(
         mean=_carried(mean, forward) if forward and settings.searches else mean,
         link=link,
-        fallbacks=Guesser(spec, schema.columns, sample.values, shares, misses, settings.searches).fallbacks(),
+        fallbacks=FallbackLearner(spec, schema.columns, sample.values, shares, misses, settings.searches).fallbacks(),
         spread=spread and widened_for_unseen_numbers(spread, mean),
         trend=forward.trend if forward else None,
         centres=shares.centres,

@@ -11,7 +11,7 @@ from downslope.effects import Effect, Levels, Missing, Words
 from downslope.effects.base import Columns
 from downslope.effects.spec import ModelSpec
 from downslope.evaluation.assembly import ColumnParts
-from downslope.evaluation.small_sum import Coarse, boost, coarse_effects
+from downslope.evaluation.boosting import Coarse, boost, coarse_effects
 from downslope.model.evaluate import Evaluator, blanks
 from downslope.model.form import Fallback, Form, Sum
 
@@ -28,7 +28,7 @@ _USEFUL_GUESS = 0.8  # the greatest share of the variance that a guess may leave
 
 
 @dataclass(frozen=True)
-class Guesser:
+class FallbackLearner:
     """Learns the fallbacks from training rows. A model that the user set keeps to its own terms and to means."""
 
     spec: ModelSpec
@@ -86,6 +86,7 @@ class Guesser:
             return fallback.replace(when="unseen")
         # The out-of-fold errors already hold this variance for the share of rows whose level is pooled.
         named = sum(level.rows for level in column.levels)
+        variance = min(variance, self.shares.level_variances.get(name, 0.0))  # an unseen text keeps its words
         return fallback.replace(unseen_variance=variance * named / max(named + column.other_rows, 1))
 
     def _blanks_were_learnt(self, column: Number | Category) -> bool:

@@ -13,11 +13,12 @@ from downslope.effects import Effect, NumberLevels, Season, Slope
 from downslope.effects.design import Design
 from downslope.effects.quantiles import latest
 from downslope.effects.spec import ModelSpec
-from downslope.evaluation.validation import FoldFits, ForwardTest
+from downslope.evaluation.validation import ForwardTest
 from downslope.model.form import Trend
 from downslope.scanning.folds import FoldIds, Split
 from downslope.scanning.gram import GramAccumulator, term_origins
 from downslope.scanning.moments import Moments
+from downslope.selection.cross_validation import FoldFits
 from downslope.selection.direct import Coefficients
 
 ORIGINS = (0.55, 0.7, 0.85)  # the shares of the rows, in order of date, at which a fit ends

@@ -8,8 +8,8 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values
 from downslope.effects import NumberLevels
+from downslope.evaluation.boosting import boost, coarse_effects
 from downslope.evaluation.inference import ClassicalInterval
-from downslope.evaluation.small_sum import boost, coarse_effects
 from downslope.model.evaluate import error_quantile
 from downslope.model.form import Spread, Sum
 from downslope.model.student_t import t_quantiles

@@ -1,7 +1,6 @@
 """How well the model predicts rows that it has not seen."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,12 +9,8 @@ import numpy as np
 from downslope.arrays import Floats
 from downslope.cleaning.columns import numbers
 from downslope.descent.problem import TrainingData
-from downslope.effects.design import Design
-from downslope.scanning.folds import FoldIds, Split
 from downslope.scanning.moments import merged
-from downslope.selection.direct import Coefficients
-
-FoldFits = Sequence[Coefficients | None]  # for each split; None where it has too few rows
+from downslope.selection.cross_validation import FoldFits
 
 
 @dataclass(frozen=True)
@@ -45,16 +40,6 @@ class Validation:
     jackknife_se: Floats  # of the intercept and then every term, over the folds
     forward: ForwardTest | None = None
     bias: float | None = None  # the mean of actual less prediction
-
-
-def held_out_values(design: Design, folds: FoldIds, splits: Sequence[Split], fits: FoldFits) -> Floats:
-    """Each row's fitted value from the fit that did not see it; NaN where there is none."""
-    fitted = np.full(design.rows, np.nan)
-    for (_, test), fit in zip(splits, fits, strict=True):
-        if fit:
-            rows = np.flatnonzero(folds == test)
-            fitted[rows] = fit.intercept + design.take(rows).times(fit.theta)
-    return fitted
 
 
 def validate(data: TrainingData, fits: FoldFits, predictions: Floats, forward: ForwardTest | None) -> Validation:

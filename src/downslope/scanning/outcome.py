@@ -43,5 +43,5 @@ class Disproof:
 
     schema: Schema
     counts: RowCounts
-    misread: bool  # whether cells were misread, so that the columns' ranges and means are not to be trusted
     effort: Effort
+    misread: bool = False  # whether cells were misread, so that the columns' ranges and means are not to be trusted

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from downslope.effects import Curve, Effect, NumberLevels, Season, Slope
+from downslope.effects import Effect, Slope
 from downslope.effects.base import Basis
 from downslope.effects.spec import huber_weights
 from downslope.selection import candidates
@@ -14,13 +14,12 @@ from downslope.selection.penalties import Candidate, PenalisedFit
 from downslope.selection.request import FormRequest
 from downslope.selection.robustness import first_weights, huber_delta
 from downslope.selection.rows import TrainingRows
-from downslope.selection.screening import LEAST_GAIN, Residuals, Screened, greedy, screen, unit_of
+from downslope.selection.screening import LEAST_GAIN, Screened, Unexplained, greedy, screen, unit_of
 
 MOST_TERMS = 2_500  # beside the largest table
 PAIR_ROUNDS = 4
 ROUND_TERMS = 1_000  # added in one round
 QUICK_TERMS = 500
-FEW_VALUES = 200
 LARGEST_TABLE = 20_000
 LEAST_PROGRESS = 0.004  # the share of the error that a round must save for another to follow
 FIRST_PENALTY = 3.0
@@ -28,7 +27,7 @@ _NO_PENALTY = 1e-8
 
 
 @dataclass(frozen=True)
-class Found:
+class Trial:
     """A fit, and the residual beyond which its rows were given less weight."""
 
     fit: PenalisedFit
@@ -58,17 +57,19 @@ class Search:
 
     @cached_property
     def _first(self) -> list[Candidate]:
-        """Seasons are in from the start, or a curve in the date would trace them and forecast nothing."""
+        """What the plain model has, what the user asks for, and what the screen would miss."""
         schema, request, first = self.rows.schema, self.request, []
         for name, own in self.own.items():
             unpenalised = not request.allows("ridge", schema.columns[name])
             for effect in own:
                 basis, is_basic = self.basis(effect), candidates.is_basic(effect)
                 is_trend = isinstance(effect, Slope) and bool(effect.carry)
-                asked = (isinstance(effect, Curve) and name in request.curves) or (is_basic and name in request.logs)
+                asked = (candidates.is_short_curve(effect) and name in request.curves) or (
+                    is_basic and name in request.logs
+                )
                 if is_basic and (unpenalised or is_trend):
                     first.append(Candidate(effect, basis, _NO_PENALTY * unit_of(effect, basis), fixed=True))
-                elif is_basic or asked or isinstance(effect, Season) or candidates.is_of_short_texts(effect, basis):
+                elif is_basic or asked or candidates.is_hard_to_screen(effect, basis):
                     first.append(Candidate(effect, basis, FIRST_PENALTY * unit_of(effect, basis), required=asked))
         for names in request.pairs:
             one, other = (next(sides_of(schema.columns[n], self.own[n], self.rows.values, ()), None) for n in names)
@@ -76,68 +77,70 @@ class Search:
                 first.append(Candidate(*made, FIRST_PENALTY * unit_of(*made), required=True))
         return first
 
-    def start(self, log_target: bool) -> Found:
+    def start(self, log_target: bool) -> Trial:
         """The fit of the lines, levels, words and seasons. A target far beyond all the others gets less weight."""
         target, weights = self.rows.target(log_target), self.rows.weights
         if (robust := first_weights(target)) is not None:
             weights = robust if weights is None else robust * weights
-        return Found(_settled(PenalisedFit.of(self._first, target, weights)), log_target)
+        return Trial(_tuned_if_small(PenalisedFit.of(self._first, target, weights)), log_target)
 
-    def extended(self, found: Found, pairs: bool) -> Found:
+    def own_effects(self, log_target: bool) -> Trial:
+        """The fit of each column's own effects, with no pairs."""
+        return self.extended(self.start(log_target), pairs=False)
+
+    def extended(self, trial: Trial, pairs: bool) -> Trial:
         """The fit with the effects that its residuals call for, and with less weight on the rows that it misses."""
-        found, residuals = self._reweighted(found)
-        added = [each.candidate for each in self._helpful(found.fit, residuals, pairs)]
-        weights = residuals.weights if found.delta or self.rows.weights is not None else None
-        fit = PenalisedFit.of([*found.fit.updated_candidates(), *added], found.fit.design.target, weights)
-        return replace(found, fit=_settled(fit))
+        trial, residuals = self._reweighted(trial)
+        added = [each.candidate for each in self._helpful(trial.fit, residuals, pairs)]
+        weights = residuals.weights if trial.delta or self.rows.weights is not None else None
+        fit = PenalisedFit.of([*trial.fit.updated_candidates(), *added], trial.fit.design.target, weights)
+        return replace(trial, fit=_tuned_if_small(fit))
 
-    def possible_gain(self, found: Found) -> float:
+    def possible_gain(self, trial: Trial) -> float:
         """The share of a fit's squared error that the screen expects other effects to save."""
-        found, residuals = self._reweighted(found)
-        return sum(each.gain for each in self._helpful(found.fit, residuals, pairs=True)) / self.rows.count
+        trial, residuals = self._reweighted(trial)
+        return sum(each.gain for each in self._helpful(trial.fit, residuals, pairs=True)) / self.rows.count
 
-    def _reweighted(self, found: Found) -> tuple[Found, Residuals]:
-        fit, rows = found.fit, self.rows
+    def _reweighted(self, trial: Trial) -> tuple[Trial, Unexplained]:
+        fit, rows = trial.fit, self.rows
         weights = np.ones(rows.count) if rows.weights is None else rows.weights
         allowed = self.request.allows("ridge", rows.schema.target)
-        if not (delta := huber_delta(fit, found.log_target) if allowed else None):
-            return replace(found, delta=None), Residuals(fit.residuals, weights, fit.variance)
+        if not (delta := huber_delta(fit, trial.log_target) if allowed else None):
+            return replace(trial, delta=None), Unexplained(fit.residuals, weights, fit.variance)
         weights = weights * huber_weights(fit.residuals, delta)
         variance = float(weights @ fit.residuals**2) / fit.df_resid
-        return replace(found, delta=delta), Residuals(fit.residuals, weights, variance)
+        return replace(trial, delta=delta), Unexplained(fit.residuals, weights, variance)
 
-    def _helpful(self, fit: PenalisedFit, residuals: Residuals, pairs: bool) -> list[Screened]:
+    def _helpful(self, fit: PenalisedFit, residuals: Unexplained, pairs: bool) -> list[Screened]:
         """The effects outside the fit that would gain most."""
         fitted = {id(effect) for effect in fit.design.effects}
         outside = [effect for own in self.own.values() for effect in own if id(effect) not in fitted]
-        if not pairs:  # the many values of a latitude would take the room that its map needs
-            outside = [
-                effect for effect in outside if not (isinstance(effect, NumberLevels) and effect.size > FEW_VALUES)
-            ]
+        if not pairs:  # the many values of a latitude, say, would take the room that its map needs
+            outside = [effect for effect in outside if not candidates.is_fine_detail(effect)]
         table = fit.ridge.table.stop - fit.ridge.table.start if fit.ridge.table else 0
         room = self.most_terms - fit.size + table
 
         # A curve overlaps its column's line, so the screen understates it. Curves are small, and the fit can judge.
         curves = []
-        scored = (screen(effect, self.basis(effect), residuals) for effect in outside if isinstance(effect, Curve))
+        scored = (
+            screen(effect, self.basis(effect), residuals) for effect in outside if candidates.is_short_curve(effect)
+        )
         for each in sorted(scored, key=lambda each: -each.gain):
             if each.gain > LEAST_GAIN and each.candidate.effect.size <= room:
                 curves.append(each)
                 room -= each.candidate.effect.size
                 residuals = residuals.less(screen(each.candidate.effect, each.candidate.basis, residuals).fitted)
 
-        offered = [screen(effect, self.basis(effect), residuals) for effect in outside if not isinstance(effect, Curve)]
+        offered = [
+            screen(effect, self.basis(effect), residuals) for effect in outside if not candidates.is_short_curve(effect)
+        ]
         if pairs:
-            made = (
-                pair_of(*sides, self.basis)
-                for sides in self._pair_search(fit, residuals).offered(fit.design.effects, residuals)
-            )
-            offered += filter(lambda each: each.worth > 0, (screen(*each, residuals) for each in made if each))
+            offered += self._pair_search(fit, residuals).worthwhile(fit.design.effects, residuals)
         may_eliminate = table <= room // 2 and not self.request.most_terms
         room = min(room - table if may_eliminate else room, ROUND_TERMS)
         return curves + greedy(offered, residuals, room, LARGEST_TABLE if may_eliminate else 0)
 
-    def _pair_search(self, fit: PenalisedFit, residuals: Residuals) -> PairSearch:
+    def _pair_search(self, fit: PenalisedFit, residuals: Unexplained) -> PairSearch:
         if self._pairs is None:
             importance = dict.fromkeys(self.own, 0.0)
             for effect, added in zip(fit.design.effects, fit.contributions(), strict=True):
@@ -147,15 +150,15 @@ class Search:
             self._pairs = PairSearch(columns, self.own, self.rows.values, residuals.weights, self.basis)
         return self._pairs
 
-    def run(self, found: Found) -> Found:
+    def run(self, trial: Trial) -> Trial:
         """Goes on from a fit of the columns' own effects until another round hardly helps."""
         for _ in range(PAIR_ROUNDS):
-            before, found = found, self.extended(found, pairs=True)
-            if found.error > (1 - LEAST_PROGRESS) * before.error:
+            before, trial = trial, self.extended(trial, pairs=True)
+            if trial.error > (1 - LEAST_PROGRESS) * before.error:
                 break
-        return replace(found, fit=found.fit.tuned(1))
+        return replace(trial, fit=trial.fit.tuned(1))
 
 
-def _settled(fit: PenalisedFit) -> PenalisedFit:
+def _tuned_if_small(fit: PenalisedFit) -> PenalisedFit:
     """A large fit's penalties are updated only once in each round, as that takes most of the search's time."""
     return fit.tuned(1 if fit.size <= QUICK_TERMS else 0)

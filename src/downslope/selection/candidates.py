@@ -7,6 +7,7 @@ import numpy as np
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers
 from downslope.effects import Curve, Levels, Missing, NumberLevels, Season, Slope, Words
 from downslope.effects.base import Basis
+from downslope.effects.curve import KNOTS
 from downslope.effects.kinds import KINDS, Side
 from downslope.effects.quantiles import latest
 from downslope.selection.request import FormRequest
@@ -18,6 +19,7 @@ _SHARE_OF_LEVELS = 0.45
 _SHARE_OF_WORDS = 0.4
 _SMALLEST_SHARE = 2
 _SHORT_TEXT_WORDS = 12
+_FEW_TERMS = 200
 
 
 def own_effects(rows: TrainingRows, request: FormRequest, most_terms: int) -> dict[str, list[Side]]:
@@ -67,7 +69,7 @@ def _effects_of(column: Number | Category, rows: TrainingRows, request: FormRequ
     found: list[Side] = []
     for kind in KINDS:
         asked = kind is Curve and column.name in request.curves
-        if asked or request.allows(_FORBIDDEN_AS.get(kind, ""), column):
+        if asked or kind not in _FORBIDDEN_AS or request.allows(_FORBIDDEN_AS[kind], column):
             found += kind.learn(column, rows.values)
     if not isinstance(column, Number):
         return found
@@ -100,6 +102,20 @@ def is_basic(effect: Side) -> bool:
     return isinstance(effect, Slope | Missing | Levels)
 
 
-def is_of_short_texts(effect: Side, basis: Basis) -> bool:
-    """Whether it is the words of names or titles, which overlap their levels too much to be screened. Prose can be."""
-    return isinstance(effect, Words) and basis.weights.sum() <= _SHORT_TEXT_WORDS * basis.weights.shape[1]
+def is_hard_to_screen(effect: Side, basis: Basis) -> bool:
+    """A date's curve would trace its seasons, and forecast nothing; and the levels of names hide their words."""
+    if isinstance(effect, Words):
+        return bool(basis.weights.sum() <= _SHORT_TEXT_WORDS * basis.weights.shape[1])
+    return isinstance(effect, Season)
+
+
+def is_short_curve(effect: Side) -> bool:
+    """Whether it is a number's first curve."""
+    return isinstance(effect, Curve) and not is_fine_detail(effect)
+
+
+def is_fine_detail(effect: Side) -> bool:
+    """Whether it has so many terms that it must compete with the pairs for room."""
+    if isinstance(effect, Curve):
+        return effect.size > KNOTS
+    return isinstance(effect, NumberLevels) and effect.size > _FEW_TERMS

@@ -1,17 +1,21 @@
 """Errors on unseen rows, by which one fit of the sample is preferred to another."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from downslope.arrays import Floats
-from downslope.scanning.folds import FOLDS
+from downslope.effects.design import Design
+from downslope.scanning.folds import FOLDS, FoldIds, Split
 from downslope.scanning.gram import GramAccumulator
 from downslope.scanning.moments import merged
-from downslope.selection.direct import NormalEquations
+from downslope.selection.direct import Coefficients, NormalEquations
 from downslope.selection.penalties import PenalisedFit
 from downslope.selection.rows import TrainingRows
+
+FoldFits = Sequence[Coefficients | None]  # for each split; None where it has too few rows
 
 _BULK = (0.01, 0.99)  # an error counts for no more than the distance between these quantiles of the target
 
@@ -46,20 +50,21 @@ class CVResult:
         return float(gains.mean() * math.sqrt(len(gains) - 1) / max(gains.std(), 1e-300))
 
 
-def approximate_held_out(fit: PenalisedFit) -> Floats:
-    """Fitted values by generalised cross-validation, which costs nothing."""
-    return fit.design.target - fit.held_out_residuals
+def held_out_values(design: Design, folds: FoldIds, splits: Sequence[Split], fits: FoldFits) -> Floats:
+    """Each row's fitted value from the fit that did not see it; NaN where there is none."""
+    fitted = np.full(design.rows, np.nan)
+    for (_, test), fit in zip(splits, fits, strict=True):
+        if fit:
+            rows = np.flatnonzero(folds == test)
+            fitted[rows] = fit.intercept + design.take(rows).times(fit.theta)
+    return fitted
 
 
 def held_out(fit: PenalisedFit, rows: TrainingRows) -> Floats:
-    """Each row's fitted value from the folds that it is not in, with the fit's effects and penalties."""
-    gram = GramAccumulator(fit.design.effects, fit.moments.origin, FOLDS)
+    """The held-out values of a fit whose effects and penalties stay as they are."""
+    gram, splits = GramAccumulator(fit.design.effects, fit.moments.origin, FOLDS), rows.splitter.splits
     gram.add(fit.design, rows.folds)
-    folds, fitted = gram.moments(sparse=fit.moments.is_sparse), np.full(rows.count, np.nan)
-    for train, test in rows.splitter.splits:
-        moments = merged(folds[fold] for fold in train)
-        if moments.count and folds[test].count:
-            coefficients = NormalEquations(moments, fit.ridge).coefficients
-            tested = np.flatnonzero(rows.folds == test)
-            fitted[tested] = coefficients.intercept + fit.design.take(tested).times(coefficients.theta)
-    return fitted
+    folds = gram.moments(sparse=fit.moments.is_sparse)
+    trained = (merged(folds[fold] for fold in train) for train, _ in splits)
+    fits = [NormalEquations(moments, fit.ridge).coefficients if moments.count else None for moments in trained]
+    return held_out_values(fit.design, rows.folds, splits, fits)

@@ -1,5 +1,6 @@
 """Finds the pairs of columns whose product would explain what a fit leaves over."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -7,20 +8,22 @@ import numpy as np
 
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, numbers
-from downslope.effects import Curve, Effect, Levels, NumberLevels, Pair, Season, Slope, Words
+from downslope.effects import Curve, Effect, Levels, Missing, NumberLevels, Pair, Season, Slope, Words
 from downslope.effects.base import Basis
 from downslope.effects.kinds import Side
 from downslope.effects.quantiles import present, round_within
-from downslope.selection.screening import LEAST_PAIR_GAIN, PENALTIES, Residuals, gains, side_novelty
+from downslope.selection.screening import PENALTIES, Screened, Unexplained, gains, screen, side_novelty
 
 Sides = tuple[Side, Side]
 BasisOf = Callable[[Effect], Basis]
 
 SIDE_KNOTS = (4, 8, 20)
-FINE_KNOTS = 48  # of a map that gained at the finest of those
+MAP_KNOTS = 48  # of a map that gained at the finest of those
 SIDE_LEVELS = 40
 SIDE_WORDS = 30
 SIDE_TERMS = 700  # of all the sides that are screened at once
+LEAST_PAIR_GAIN = 6.0
+CHANCE = 2.0  # the gain that chance gives, for each factor e in the number of pairs of columns as important
 SHORTLIST = 50
 _PER_TWO_COLUMNS = 3  # places on the shortlist
 _LARGE_TABLES = 3  # that are also tried whole
@@ -44,7 +47,7 @@ def sides_of(column: Number | Category, own: Sequence[Side], values: Values, kno
             yield Levels.commonest(column, SIDE_LEVELS).replace(other=False)
         elif isinstance(effect, Words):
             yield effect.replace(words=effect.words[:SIDE_WORDS])
-        elif isinstance(effect, Season) and effect.step != "week":
+        elif isinstance(effect, Missing) or (isinstance(effect, Season) and effect.size <= SIDE_LEVELS):
             yield effect
 
 
@@ -78,6 +81,7 @@ class PairSearch:
         basis_of: BasisOf,
     ) -> None:
         self._values, self._sides, size = values, list[Side](), 0
+        self._basis_of, self._ranks = basis_of, {column.name: rank for rank, column in enumerate(columns, 1)}
         knots = [count for count in SIDE_KNOTS if count**2 <= len(weights)]
         for column in columns:
             sides = list(sides_of(column, own[column.name], values, knots))
@@ -89,7 +93,16 @@ class PairSearch:
         self._screen = _AllPairs(self._sides, bases, weights[self._rows]) if self._sides else None
         self._with_tables = list(self._pairs_with_large_tables([each for c in columns for each in own[c.name]]))
 
-    def offered(self, fitted: Sequence[Effect], residuals: Residuals) -> list[Sides]:
+    def worthwhile(self, fitted: Sequence[Effect], residuals: Unexplained) -> Iterator[Screened]:
+        """The pairs that gain more than chance would give. Among the many pairs of minor columns, chance gives more."""
+        for first, second in self._offered(fitted, residuals):
+            if made := pair_of(first, second, self._basis_of):
+                by_chance = CHANCE * math.log(self._ranks[first.column] * self._ranks[second.column])
+                screened = screen(*made, residuals, least_gain=max(LEAST_PAIR_GAIN, by_chance))
+                if screened.worth > 0:
+                    yield screened
+
+    def _offered(self, fitted: Sequence[Effect], residuals: Unexplained) -> list[Sides]:
         """The pairs that are worth scoring one by one, less those that are fitted already."""
         known = [(effect.first, effect.second) for effect in fitted if isinstance(effect, Pair)]
         shortlist = self._shortlist(known, residuals)
@@ -97,7 +110,7 @@ class PairSearch:
         everything = [*shortlist, *finer, *self._with_tables]
         return [sides for sides in dict.fromkeys(everything) if sides not in known]
 
-    def _shortlist(self, known: Sequence[Sides], residuals: Residuals) -> list[Sides]:
+    def _shortlist(self, known: Sequence[Sides], residuals: Unexplained) -> list[Sides]:
         if self._screen is None:
             return []
         scores = (residuals.weights * residuals.errors)[self._rows] / np.sqrt(residuals.variance)
@@ -116,7 +129,7 @@ class PairSearch:
         if not all(isinstance(side, Curve) and side.size > SIDE_KNOTS[-2] for side in sides):
             return None
         first, second = (
-            Curve.through(side.column, _bulk(numbers(self._values, side.column)), FINE_KNOTS) for side in sides
+            Curve.through(side.column, _bulk(numbers(self._values, side.column)), MAP_KNOTS) for side in sides
         )
         return (first, second) if first and second else None
 
@@ -147,16 +160,17 @@ class _AllPairs:
         novelty = np.repeat([side_novelty(side) for side in sides], sizes).astype(np.float32)
         self._novelty = np.outer(novelty, novelty)
         columns = np.array([side.column for side in sides])
-        self._of_two_columns = np.triu(columns[:, None] != columns)
+        seasons = np.array([isinstance(side, Season) for side in sides])  # the hour by the weekday is of one column
+        self._may_pair = np.triu((columns[:, None] != columns) | np.outer(seasons, seasons), k=1)
 
     def ranked(self, scores: Floats, least_gain: float) -> Iterator[tuple[int, int]]:
         """The places of the two sides of each pair with at least this gain, best first."""
         sums = _weighted_products(self._terms, scores)
-        best = np.zeros(self._of_two_columns.shape)
+        best = np.zeros(self._may_pair.shape)
         for penalty in PENALTIES.tolist():
             cells = gains(sums, self._squares, penalty, self._novelty)
             best = np.maximum(best, np.add.reduceat(np.add.reduceat(cells, self._starts), self._starts, axis=1))
-        best *= self._of_two_columns
+        best *= self._may_pair
         for place in np.argsort(-best, axis=None)[: np.count_nonzero(best > least_gain)].tolist():
             yield divmod(place, len(best))
 

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from downslope.arrays import Floats
+from downslope.cleaning.columns import Values
 from downslope.effects import Effect
 from downslope.effects.base import Basis
 from downslope.effects.design import Design, term_spans
@@ -127,6 +128,12 @@ class PenalisedFit:
             penalty = min(max(bounded, _WEAKEST * largest), largest / _WEAKEST)
             kept.append(each if each.fixed else replace(each, penalty=penalty))
         return kept
+
+    def on(self, values: Values) -> Floats:
+        """The fitted values of other rows."""
+        rows = len(next(cells for cells in values.values() if isinstance(cells, np.ndarray)))
+        design = Design.of(self.design.effects, values, np.zeros(rows))
+        return self.coefficients.intercept + design.times(self.coefficients.theta)
 
     def contributions(self) -> list[Floats]:
         """What each effect adds to each row."""

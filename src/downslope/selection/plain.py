@@ -67,8 +67,8 @@ def _shared_levels(schema: Schema) -> int:
 def _of_column(column: Number | Category, request: FormRequest, most_levels: int) -> Iterator[Slope | Missing | Levels]:
     if isinstance(column, Category):
         if column.varies:
-            blank = any(not level.key for level in column.levels)
-            kept = Levels.commonest(column, most_levels + blank)
+            blank_levels = sum(1 for level in column.levels if not level.key)  # which do not count against the limit
+            kept = Levels.commonest(column, most_levels + blank_levels)
             yield kept.replace(other=bool(column.other_rows) or len(kept.keys) < len(column.levels))
         return
     if column.part == "embedded":

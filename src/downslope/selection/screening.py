@@ -11,27 +11,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from downslope.arrays import Floats
-from downslope.effects import Effect, NumberLevels, Pair, Words
+from downslope.effects import Curve, Effect, NumberLevels, Pair, Words
 from downslope.effects.base import Basis
 from downslope.effects.kinds import Side
 from downslope.selection.penalties import Candidate
 
 LEAST_GAIN = 1.0  # of a column's own effect
-LEAST_PAIR_GAIN = 6.0  # higher, as there are many more pairs that could gain by chance
 TERM_COST = 0.015  # the gain that each term must bring, to be worth the time and the reader's attention
-VALUE_COST = 0.25  # higher for a number's own values, which are seldom labels
+VALUE_COST = 0.25  # higher for a number's own values and fine knots, which seldom matter
 PENALTIES = np.array([0.2, 1.0, 5.0, 25.0, 125.0, 625.0])
 
 
 @dataclass(frozen=True)
-class Residuals:
+class Unexplained:
     """What a fit leaves unexplained."""
 
     errors: Floats
     weights: Floats
     variance: float  # of an error of unit weight
 
-    def less(self, fitted: Floats) -> "Residuals":
+    def less(self, fitted: Floats) -> "Unexplained":
         """What is left once this is explained too."""
         return replace(self, errors=self.errors - fitted)
 
@@ -42,6 +41,7 @@ class Screened:
 
     candidate: Candidate
     gain: float
+    least_gain: float  # what chance could give
     theta: Floats  # a first guess
     fitted: Floats  # what that would add to each row
 
@@ -49,8 +49,8 @@ class Screened:
     def worth(self) -> float:
         """The gain, less what chance could give and what its terms cost."""
         effect = self.candidate.effect
-        cost = VALUE_COST if isinstance(effect, NumberLevels) else TERM_COST
-        return self.gain - (LEAST_PAIR_GAIN if isinstance(effect, Pair) else LEAST_GAIN) - cost * effect.size
+        cost = VALUE_COST if isinstance(effect, NumberLevels | Curve) else TERM_COST
+        return self.gain - self.least_gain - cost * effect.size
 
 
 def gains(scores: Floats, squares: Floats, penalty: Floats | float, novelty: Floats | float) -> Floats:
@@ -72,7 +72,7 @@ def unit_of(effect: Effect, basis: Basis) -> float:
     return (float(np.mean(basis.weights.sum(axis=0) ** 2)) or 1.0) if has_slope else 1.0
 
 
-def screen(effect: Effect, basis: Basis, residuals: Residuals) -> Screened:
+def screen(effect: Effect, basis: Basis, residuals: Unexplained, least_gain: float = LEAST_GAIN) -> Screened:
     """Scores one effect."""
     centred = Basis.single(basis.weights[0] - basis.weights[0].mean()) if effect.is_dense else basis
     sums = centred.sums(residuals.weights * residuals.errors, effect.size)
@@ -85,21 +85,22 @@ def screen(effect: Effect, basis: Basis, residuals: Residuals) -> Screened:
     fitted = centred.times(theta)
     # Terms that overlap overshoot together, so the step is cut to the best length.
     length = float(theta @ sums) / (float(residuals.weights @ fitted**2 + penalty * theta @ theta) or 1.0)
-    return Screened(Candidate(effect, basis, penalty), float(totals.max()), length * theta, length * fitted)
+    return Screened(Candidate(effect, basis, penalty), float(totals.max()), least_gain, length * theta, length * fitted)
 
 
-def greedy(offered: Sequence[Screened], residuals: Residuals, most_terms: int, largest_table: int) -> list[Screened]:
+def greedy(offered: Sequence[Screened], residuals: Unexplained, most_terms: int, largest_table: int) -> list[Screened]:
     """The candidates that are still worth their terms once the better ones have had their turn.
 
     Beside `most_terms`, one table of up to `largest_table` terms may be taken, as the equations can eliminate it.
     """
     waiting, taken = sorted((each for each in offered if each.worth > 0), key=lambda each: each.worth), []
     while waiting:
-        best = waiting.pop().candidate
+        leader = waiting.pop()
+        best = leader.candidate
         too_large = best.effect.size > most_terms
         if too_large and not (best.effect.is_table and best.effect.size <= largest_table):
             continue
-        again = screen(best.effect, best.basis, residuals)
+        again = screen(best.effect, best.basis, residuals, leader.least_gain)
         if again.worth <= 0:
             continue
         if waiting and again.worth < waiting[-1].worth:  # gains only fall, so only the leader need be scored again

@@ -25,7 +25,7 @@ from downslope.evaluation.columns.subject import Description, Subject
 from downslope.model.column_effects import EffectTable
 
 Cycle = Literal["year", "weekday", "hour"]
-CYCLES: dict[str, Cycle] = {"month": "year", "week": "year", "weekday": "weekday", "hour": "hour"}
+CYCLES: dict[str, Cycle] = {"month": "year", "week": "year", "day": "year", "weekday": "weekday", "hour": "hour"}
 _IN_CYCLE = 0.5  # of the variance of a follower's effect, such as a column of months: it then belongs to that season
 
 

@@ -11,7 +11,7 @@ from downslope.effects import Curve, Effect, Levels, Missing
 from downslope.effects.base import Basis
 from downslope.effects.quantiles import present
 from downslope.model.form import FittedEffect, Sum
-from downslope.selection.screening import Residuals, screen
+from downslope.selection.screening import Unexplained, screen
 
 _KNOTS = 6
 _LEAST_GAIN = 4.0
@@ -53,7 +53,7 @@ def boost(
         base, fitted = base + shift, fitted + shift
         if not (variance := float(errors.var())):
             break
-        residuals = Residuals(errors - shift, weights, variance)
+        residuals = Unexplained(errors - shift, weights, variance)
         scored = {place: screen(offered[place].effect, offered[place].basis, residuals) for place in shortlist}
         ranked = sorted((place for place in scored if scored[place].gain > _LEAST_GAIN), key=lambda p: -scored[p].gain)
         if not ranked:

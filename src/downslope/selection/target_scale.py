@@ -1,0 +1,62 @@
+"""Whether to model the target, or its logarithm."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from downslope.effects.spec import ModelSpec
+from downslope.selection.additive import Search, Trial
+from downslope.selection.plain import plain_spec
+from downslope.selection.request import FormRequest
+from downslope.selection.rows import TrainingRows
+from downslope.selection.trials import approximate_error, cross_validated_error, plain_trial
+
+_MOST_ZEROS = 0.15  # of the rows; the smallest other target stands in for them
+_LEAST_GAIN = 0.005  # the log scale is harder to read, and must save this share of the error
+_WORTH_OF_EVENNESS = 0.2
+_CLOSE_CALL = 0.1  # between the two scales; both are then searched to the end, if that is cheap
+_CHEAP_TERMS = 200
+_SHARE_THAT_FEW_ROWS_PROVE = 0.1  # of the error
+_SPARE_ROWS = 3  # beyond the terms, without which the folds cannot be fitted
+
+
+def trial_on_better_scale(search: Search) -> Trial:
+    """A fit with some pairs, of the target or of its logarithm."""
+    rows, request, target = search.rows, search.request, search.rows.schema.target
+
+    def trial(log_target: bool) -> Trial:
+        return search.extended(search.own_effects(log_target), pairs=True)
+
+    if request.log_target:
+        return trial(log_target=True)
+    raw = trial(log_target=False)
+    if target.low < 0 or np.mean(rows.actual <= 0) > _MOST_ZEROS or not request.allows("log", target):
+        return raw
+    logged = trial(log_target=True)
+    is_cheap = max(raw.fit.size, logged.fit.size) <= _CHEAP_TERMS
+    if is_cheap and abs(_gain_from_logarithm(raw, logged, rows)) < _CLOSE_CALL:
+        raw, logged = search.run(raw), search.run(logged)
+    return logged if _gain_from_logarithm(raw, logged, rows) > _LEAST_GAIN else raw
+
+
+def plain_on_better_scale(plain: ModelSpec, rows: TrainingRows, request: FormRequest) -> ModelSpec:
+    """A handful of rows can still show that the target grows by a factor, and not by an amount."""
+    target = rows.schema.target
+    if plain.log_target or target.low <= 0 or not request.allows("log", target):
+        return plain
+    if rows.distinct < plain.size + _SPARE_ROWS:
+        return plain
+    logged = plain_spec(rows.schema, replace(request, log_target=True), rows.values)
+    raw_error, log_error = (cross_validated_error(plain_trial(spec, rows), rows).mae for spec in (plain, logged))
+    return logged if log_error < _SHARE_THAT_FEW_ROWS_PROVE * raw_error else plain
+
+
+def _gain_from_logarithm(raw: Trial, logged: Trial, rows: TrainingRows) -> float:
+    """The share of the error that it saves, and a little for errors that are more even on its scale (Box and Cox)."""
+    raw_error, log_error = approximate_error(raw, rows).mae, approximate_error(logged, rows).mae
+    if not (raw_error and log_error):
+        return raw_error - log_error
+    typical_target = math.exp(logged.fit.design.target.mean())
+    evenness = math.log(raw_error / max(logged.error * typical_target, 1e-300))
+    return math.log(raw_error / log_error) + _WORTH_OF_EVENNESS * max(evenness, 0)

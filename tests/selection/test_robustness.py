@@ -1,0 +1,35 @@
+"""When a row loses weight."""
+
+import numpy as np
+import pytest
+from statsmodels.robust.norms import HuberT
+
+from downslope.effects import Slope
+from downslope.effects.spec import huber_weights
+from downslope.selection.penalties import Candidate, PenalisedFit
+from downslope.selection.robustness import first_weights, huber_delta
+
+NOISE = np.random.default_rng(0).normal(size=5000)
+
+
+def line_through(target):
+    slope = Slope(column="x")
+    return PenalisedFit.of([Candidate(slope, slope.basis({"x": np.arange(len(target)) % 7.0}), 1.0)], target, None)
+
+
+def test_the_weights_are_hubers_and_bound_the_cost_of_a_slip():
+    near, far = np.linspace(-19.9, 19.9, 50), np.array([1e3, 1e9])
+    assert huber_weights(near, 2.0) == pytest.approx(HuberT(2.0).weights(near))
+    assert huber_weights(far, 2.0) * far**2 == pytest.approx(40)
+
+
+def test_only_a_wild_target_starts_with_less_weight():
+    assert first_weights(NOISE) is None
+    assert np.flatnonzero(first_weights(np.append(NOISE, 1e4)) < 1).tolist() == [5000]
+
+
+def test_delta_is_one_and_a_half_deviations_unless_that_would_cost_the_mean():
+    assert huber_delta(line_through(100 + NOISE), log_target=False) == pytest.approx(1.5, rel=0.05)
+    fit = line_through(np.exp(1.5 * NOISE))
+    assert huber_delta(fit, log_target=False) > 1.5 * huber_delta(fit, log_target=True)
+    assert huber_delta(line_through(np.maximum(NOISE - 1, 0)), log_target=False) is None
