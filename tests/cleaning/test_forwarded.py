@@ -20,6 +20,25 @@ def test_no_rare_text_and_no_cell_of_an_unused_column_is_forwarded(run):
     assert "secret deal" in (said.folder / "dropped_rows.csv").read_text(encoding="utf-8")
 
 
+def test_words_after_a_figure_or_a_time_are_not_quoted(run):
+    frame = cars(200)
+    odd = ["5k Secret", "10-20 Secret", ">5 Secrets", "2,5 Secrett", "50000 QZ"]
+    days = [f"{row % 28 + 1}/03/2024 10:00" + ("" if row else " (secret)") for row in frame.index]
+    frame = frame.assign(km=[*odd, *frame.km[5:]], sold=days, price=frame.price + 500 * (frame.index % 28))
+    said = run(write(frame))
+    for name in ("report.md", "model.json", "result.json"):
+        text = (said.folder / name).read_text(encoding="utf-8").lower()
+        assert "secret" not in text and "qz" not in text, name
+
+
+def test_a_small_table_names_no_one_who_has_two_rows(run):
+    frame = cars(24)
+    said = run(write(frame.assign(seller=[f"Secret {chr(65 + row // 2)}" for row in frame.index])))
+    assert "--min-level-rows 1" in said.out
+    for name in FORWARDED:
+        assert "secret" not in (said.folder / name).read_text(encoding="utf-8").lower(), name
+
+
 def test_each_guess_that_drops_or_rescales_is_one_line_with_its_override(cli):
     frame = cars()
     rows = [

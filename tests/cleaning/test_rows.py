@@ -1,10 +1,12 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 from cleaned import clean
 from tables import write
 
 from downslope import InputError
 from downslope.cleaning import rows as reasons
+from downslope.cleaning.totals.arithmetic import unlabelled_sums
 
 HEADER = ["label", "x", "y"]
 
@@ -82,6 +84,39 @@ def test_totals_under_a_file_of_many_batches(small_blocks, labels):
     assert dropped([*rows, *(total(rows, label) for label in labels)]) == {reasons.TOTALS: len(labels)}
 
 
+def test_one_large_files_average_does_not_drop_another_files_row(small_blocks):
+    mean = np.mean([row[-1] for row in body(6_000)]).round(4)
+    write([*body(6_000), ["Average", 50, mean]], "sales/a.csv", HEADER)
+    write([*body(6_000, seed=1), ["North", 1, mean], *body(3)], "sales/b.csv", HEADER)
+    assert clean("sales").counts.reasons == {reasons.TOTALS: 1}
+
+
+@pytest.mark.parametrize("label", ["", "North", "Ergebnis", "Toplam"])
+def test_sums_need_no_known_label(label):
+    groups = [body(size, seed=size) for size in (8, 1, 5, 3)]
+    rows = [row for own in groups for row in (*own, total(own, label))]
+    assert dropped(rows) == {reasons.TOTALS: 4}
+    assert dropped([*rows, total([row for own in groups for row in own], label)]) == {reasons.TOTALS: 5}
+    assert dropped([*body()[:25], total(body(), label), *body()[25:]]) == {reasons.TOTALS: 1}
+
+
+def test_small_counts_and_repeated_rows_are_no_subtotals():
+    random = np.random.default_rng(0)
+    for _ in range(2_000):
+        assert not len(unlabelled_sums(random.integers(0, 9, 12) * random.choice([1, 25, 9.99])))
+    assert dropped([row for row in body() for _ in range(2)]) == {}
+
+
+@pytest.mark.parametrize(("label", "summary"), [("Average", np.mean), ("Median", np.median), ("Total", np.sum)])
+def test_a_summary_may_be_rounded_or_count_rows_that_are_not_shown(label, summary):
+    figure = summary([row[-1] for row in body()]) + (200 if label == "Total" else 0)
+    assert dropped([*body(), [label, 50, round(figure, 1)]]) == {reasons.TOTALS: 1}
+
+
+def test_the_dearest_plan_may_be_called_max():
+    assert dropped([*body(labels=["5GB", "10GB"]), ["Max", 50, 120]]) == {}
+
+
 def test_a_first_row_of_accounting_negatives_is_data():
     cleaned = clean(write([["South", "(150)", "(1200)"], *body()], header=HEADER))
     assert cleaned.counts.used == 41 and cleaned.values["y"][0] == -1200
@@ -124,6 +159,12 @@ def test_duplicates_are_dropped_only_on_request_and_only_if_every_cell_agrees():
         (["x>=1.1k"], [2, 3]),
         (["x<2000", "sold>=2024"], [1, 2]),
         (["sold<=2024-02"], [1, 2]),
+        (["x=>1100"], [2, 3]),
+        (["x≤1100"], [1, 2]),
+        (["sold=2024Q1"], [1, 2, 3]),
+        (["sold>Jan 2024"], [2, 3]),
+        (["sold!=02/2024"], [1, 3, 4]),
+        (["sold=2024-W09"], [2, 3]),
         (["x!="], [1, 2, 3]),
     ],
 )
@@ -136,6 +177,18 @@ def test_where_compares_cleaned_values(where, kept):
     ]
     cleaned = clean(write(rows, header=["label", "x", "sold", "y"]), where=where)
     assert cleaned.values["y"].tolist() == kept and cleaned.log.rows_filtered == 4 - len(kept)
+
+
+@pytest.mark.parametrize("where", ["x=10-20", "x><5", "x=10+"])
+def test_where_refuses_a_span_of_numbers(where):
+    with pytest.raises(InputError, match="one number"):
+        dropped(body(), where=[where])
+
+
+@pytest.mark.parametrize("where", ["ok=yes", "ok=1", "ok!=False"])
+def test_where_knows_every_spelling_of_yes(where):
+    table = pa.table({"ok": ["Y", "TRUE", "yes", "no", "N"] * 8, "x": range(40), "y": range(40)})
+    assert clean(table, where=[where]).counts.used == 24
 
 
 def test_nothing_is_kept_of_a_column_that_only_filters():

@@ -12,6 +12,7 @@ from downslope.cleaning.identifiers import IDENTIFIER
 from downslope.cleaning.kinds import kind_of_cells, spread_cells
 from downslope.cleaning.learning import context_of, described
 from downslope.cleaning.log import LISTED, CleaningLog, DroppedRows, LeftOut, Note, SkippedFile
+from downslope.cleaning.rules.levels import SMALL_TABLE
 from downslope.cleaning.schema import Schema
 from downslope.config.remedy import Remedy
 from downslope.config.settings import Settings
@@ -81,8 +82,9 @@ def _left_out(source: Source, schema: Schema, settings: Settings) -> Iterator[Le
         if isinstance(column, Number) and column.date_order == "ambiguous":
             yield LeftOut(column.name, "an ambiguous date", Remedy("date_order"), notable=True)
         elif isinstance(column, Category) and column.other_rows:
-            if not settings.searches:  # or the model looks for words in it
-                yield LeftOut(column.name, "text with no common level", Remedy("min_level_rows", 1))
+            may_be_a_factor = column.other_levels < column.other_rows < SMALL_TABLE
+            if may_be_a_factor or not settings.searches:  # or the model looks for words in it
+                yield LeftOut(column.name, "text with no common level", Remedy("min_level_rows", 1), may_be_a_factor)
         else:
             is_empty = isinstance(column, Number) and column.gaps == column.rows
             yield LeftOut(column.name, "empty" if is_empty else "constant")

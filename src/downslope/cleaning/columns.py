@@ -41,6 +41,7 @@ class Number(FrozenModel):
     decimal: Mark = "point"
     plain: bool = False  # whether the cells parse as they stand
     bottom_code: float | None = None  # the figure whose trailing minus means "or less"
+    moved_bounds: tuple[float, ...] = ()  # figures at which <1 and 1, or >20 and 20, both occur
     multipliers: dict[str, float] = Field(default_factory=dict)  # suffixes such as the "m" of $1.5m
     aliases: dict[str, str] = Field(default_factory=dict)  # suffixes that name another unit here, as "m" does minutes
     notes: tuple[str, ...] = ()  # units as written that leave the value as it is, such as the status letter "p"

@@ -14,7 +14,8 @@ IDENTIFIER = "an identifier"
 
 _KEY = re.compile(r"(?:.* )?(?:id|uuid|guid|pid|vin|sku)|id .*")
 _COUNTER = re.compile(
-    r"#|no|nr|num|number|index|idx|key|order|obs|instant|row|row ?names?|serial|.{3,}id|"
+    r"#|no|nr|num|number|index|idx|key|order|obs|instant|row|row ?names?|serial|"
+    r".{3,}(?<![aouv])(?<!hum|lip|sol|val|rap|ybr)(?<!ac|gr| b)id|"  # passengerid, but no word such as unpaid or lipid
     r"(?:row|s|sr|sl|serial|ref|order|invoice|record|ticket|case|emp|employee|customer|item|car)"
     r" ?(?:no|nr|n|num|number|#)"
 )

@@ -73,6 +73,8 @@ def kind_of_cells(cells: pa.Array) -> Kind:
     if values is not None:
         return "date" if _are_compact_dates(values) or _are_dotted_months(cells, values) else "number"
     glance = spread_cells(cells, _GLANCED_AT)
+    if _are_versions(cells):
+        return "category"
     if _date_share(glance) and _date_share(cells) >= _DATE_SHARE:
         return "date"
     if np.isnan(read_numbers(glance, ".", Profile())[0]).all() or _are_codes(cells) or _are_classes(cells):
@@ -95,6 +97,12 @@ def _are_dotted_months(cells: pa.Array, values: Floats) -> bool:
     if cells.type != pa.string() or not 1 < values[0] < 13:
         return False
     return bool(as_mask(pc.match_substring_regex(cells, r"^(?:0[1-9]|1[012])\.(?:19|20)\d\d$")).all())
+
+
+def _are_versions(cells: pa.Array) -> bool:
+    """2.4.10 could be a date, but days in several years would not all fall before the tenth of the month."""
+    parts = pc.extract_regex(cells, r"^(?P<major>\d)\.\d\d?\.(?P<patch>\d\d?)$")
+    return not parts.null_count and all(len(part.unique()) > 1 for part in parts.flatten())
 
 
 def _date_share(cells: pa.Array) -> float:

@@ -12,7 +12,7 @@ from downslope.arrays import Floats, Integers
 from downslope.cleaning.values.forms import Form
 from downslope.cleaning.values.units import BARE, Unit
 
-ENDS = 4  # so many of a column's lowest and highest values are kept
+ENDS = 7  # so many of a column's lowest and highest values are kept
 _UNTRIMMED_ENDS = 6 * ENDS
 _LONGEST_EXAMPLE = 60
 # Past either of these, a column's rarest texts are forgotten. That is five times the levels that a column may keep.

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 import pyarrow as pa
@@ -10,15 +9,19 @@ import pyarrow.compute as pc
 
 from downslope.arrays import Mask, as_mask
 from downslope.cleaning.columns import Category, Number, Values
-from downslope.cleaning.reading import read_numbers_of
-from downslope.cleaning.values.dates import YEAR_SECONDS
-from downslope.cleaning.values.levels import Labels
+from downslope.cleaning.profile import Profile
+from downslope.cleaning.reading import read_cells, read_numbers_of
+from downslope.cleaning.values.dates import YEAR_SECONDS, as_date
+from downslope.cleaning.values.forms import Form
+from downslope.cleaning.values.levels import YES_NO, Labels, are_answers
 from downslope.errors import InputError
 from downslope.sources.names import name_key
 from downslope.sources.source import Source
 
-_OPERATOR = re.compile("<=|>=|!=|<>|==|=|<|>")
-_USUAL_SPELLING = {"==": "=", "<>": "!="}
+_OPERATOR = re.compile("<=|>=|=<|=>|!=|<>|==|[=<>≠≤≥]")
+_USUAL_SPELLING = {"==": "=", "<>": "!=", "≠": "!=", "=<": "<=", "≤": "<=", "=>": ">=", "≥": ">="}
+# The months that a date spans, by how it is written. A month has at most two figures, and no day beside its name.
+_MONTHS_IN = {r"(fy ?)?\d{4}": 12, r".*q.*": 3, r"\D+\d+|\d{4}\D+|\d{4}\D+\d\d?\D?|\d\d?\W\d{4}": 1}
 _ROUNDING = 1e-13  # 1.1k is 1100.0000000000002
 _DAY, _INSTANT = 86400 / YEAR_SECONDS, 1e-3 / YEAR_SECONDS
 
@@ -51,7 +54,7 @@ def parse_clause(text: str, source: Source) -> Clause:
 class Condition:
     """A clause with its value read as the column's cells are: a level's key, or a span of numbers.
 
-    A day, a month or a year is the span of its moments. A blank value is the span NaN, which only a gap equals.
+    A day, or a longer period, is the span of its moments. A blank value is the span NaN, which only a gap equals.
     """
 
     column: str
@@ -76,7 +79,7 @@ class Condition:
             return cls(name, operator)
         low, high = _period(value, column) if column.is_date else _number(value, column)
         if np.isnan(low):
-            wanted = "a date such as 2024-12-31" if column.is_date else "a number"
+            wanted = "a date such as 2024-12-31" if column.is_date else "one number, and two conditions for a range"
             raise InputError(f'--where compares "{name}" with "{value}". Give {wanted}.')
         return cls(name, operator, low=low, high=high)
 
@@ -84,7 +87,7 @@ class Condition:
         """Which rows meet the condition. A gap is unequal to every value, and neither above nor below it."""
         cells = values[self.column]
         if isinstance(cells, Labels):
-            equal = as_mask(pc.equal(cells.keys, self.key))[cells.places]
+            equal = as_mask(pc.is_in(cells.keys, pa.array(self._spellings(cells))))[cells.places]
             return equal if self.operator == "=" else ~equal
         if self.operator in ("=", "!="):
             equal = np.isnan(cells) if np.isnan(self.low) else (cells >= self.low) & (cells <= self.high)
@@ -97,9 +100,17 @@ class Condition:
         }[self.operator]
         return np.asarray(compare(cells, bound))
 
+    def _spellings(self, cells: Labels) -> list[str]:
+        """Y and TRUE are "yes", though the rows that a condition keeps could never show the column to be yes or no."""
+        if self.key in YES_NO and are_answers({self.key, *cells.keys.unique().to_pylist()}):
+            return [key for key, answer in YES_NO.items() if answer == YES_NO[self.key]]
+        return [self.key]
+
 
 def _number(text: str, column: Number) -> tuple[float, float]:
-    value = float(read_numbers_of(column.replace(codes=()), pa.array([text]))[0])
+    cells = read_cells(column.replace(codes=()), pa.array([text]), Profile())
+    is_a_span = any(group.reading.forms & {Form.RANGE, Form.BOUND} for group in cells.groups)
+    value = np.nan if is_a_span else float(cells.values[0])  # whose midpoint or bound is not what was meant
     return value - _ROUNDING * abs(value), value + _ROUNDING * abs(value)
 
 
@@ -107,10 +118,14 @@ def _period(text: str, column: Number) -> tuple[float, float]:
     def moment(cell: str) -> float:
         return float(read_numbers_of(column, pa.array([cell]))[0])
 
-    if found := re.fullmatch(r"([12]\d{3})(?:-(0[1-9]|1[012]))?", text):
-        year, first, last = int(found[1]), int(found[2] or 1), int(found[2] or 12)
-        start, end = moment(str(date(year, first, 1))), moment(str(date(year + last // 12, last % 12 + 1, 1)))
+    start = moment(f"{text}-01-01" if re.fullmatch(r"\d{4}", text) else text)
+    months = next((months for pattern, months in _MONTHS_IN.items() if re.fullmatch(pattern, text, re.I)), 0)
+    if column.financial_years and re.fullmatch(r"\d{4}\D\d\d", text):
+        months = 12
+    if re.fullmatch(r"\d{4}-?w\d\d", text, re.I):
+        end = start + 7 * _DAY
+    elif months and not np.isnan(start):
+        end = moment(f"{np.datetime64(as_date(start), 'M') + months}-01")
     else:
-        start = moment(text)
         end = start + (2 * _INSTANT if ":" in text else _DAY)
     return start - _INSTANT, end - _INSTANT

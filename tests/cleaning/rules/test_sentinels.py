@@ -14,6 +14,10 @@ from cleaned import clean, column
         ([1, 2, 3, 4, 5, 99], (99,)),
         ([34, 59, -1, 22, 70], (-1,)),
         ([52000, 71000, -666666666], (-666666666,)),
+        ([52, 71, -666666666, -222222222, -555555555, -888888888], (-888888888, -666666666, -555555555, -222222222)),
+        ([120, 250, 7777, 9999], (7777, 9999)),
+        ([12.5, 30.1, -3.4028235e38], (-3.4028235e38,)),
+        ([12, 30, 65535], (65535,)),
     ],
 )
 def test_a_repeated_code_far_outside_the_values_is_a_gap(cells, codes):
@@ -30,6 +34,7 @@ def test_a_repeated_code_far_outside_the_values_is_a_gap(cells, codes):
     [
         [9, 19, 29, 99],
         [10, 20, 30, 99],
+        [4.5, 7.25, 19.99, 99.99],
         [139, 489, 999, 250],
         [-200, -150, -20, 300],
         [-100, 40, 250, 390],
@@ -40,6 +45,11 @@ def test_a_repeated_code_far_outside_the_values_is_a_gap(cells, codes):
 def test_a_value_that_only_looks_like_a_code_stays(cells, as_target):
     cleaned = column(cells, as_target=as_target)
     assert cleaned.read(cells) == cells and cleaned.counts.used == 60 and not cleaned.overrides
+
+
+def test_money_and_a_round_loss_are_no_codes():
+    assert column(["$10", "$25", "$50", "$999"], as_target=True).counts.used == 60
+    assert column([20, 35, 80, -500], as_target=True).counts.used == 60
 
 
 def test_a_code_proven_in_an_unused_column_is_a_gap_where_it_stands_alone():

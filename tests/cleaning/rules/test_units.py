@@ -11,7 +11,7 @@ from downslope.cleaning import rows
         (["100 m2", "80 m²", "1000 sq. ft"], [100, 80, 92.90304], "m²"),
         (["1 year", "3 years", "18 months"], [1, 3, 1.5], "years"),
         (["£1,200 pcm", "£950 pcm", "£300 pw"], [1200, 950, 1300], "£ per month"),
-        ([*["Less than 1 year"] * 6, "More than 50 years", *range(1, 50)], [*[1] * 6, 50, *range(1, 50)], "years"),
+        ([*["Less than 1 year"] * 6, "More than 50 years", *range(1, 50)], [*[0.5] * 6, 50, *range(1, 50)], "years"),
     ],
 )
 def test_other_units_are_converted_to_the_commonest(cells, values, unit):

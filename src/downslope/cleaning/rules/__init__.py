@@ -9,6 +9,7 @@ from downslope.cleaning.rules.decimal_mark import DecimalMark
 from downslope.cleaning.rules.embedded import EmbeddedNumbers
 from downslope.cleaning.rules.gaps import Gaps
 from downslope.cleaning.rules.levels import Levels
+from downslope.cleaning.rules.open_bands import OpenBands
 from downslope.cleaning.rules.rule import Rule
 from downslope.cleaning.rules.sentinels import Sentinels
 from downslope.cleaning.rules.suffixes import Suffixes
@@ -20,6 +21,7 @@ RULES: tuple[Rule[Any], ...] = (
     Dates(),
     DecimalMark(),
     BottomCode(),
+    OpenBands(),
     Suffixes(),
     Units(),
     Sentinels(),

@@ -80,7 +80,7 @@ def decimal_mark(profile: Profile, locale: Locale) -> Verdict:
         return Verdict(of_the_source)
     mostly_round = 2 * profile[Form.ROUND].cells > unsure.cells
     if mostly_round and any(unit.currency for unit in profile.units):  # money has no idle third decimal
-        return Verdict(OTHER[written])
+        return Verdict(OTHER[written], certain=locale.commas == locale.points or of_the_source != written)
     wholes_dwarf_it = _has_large_wholes(profile) and profile[Form.WHOLE].largest >= unsure.largest
     if locale.commas != locale.points:
         return Verdict(of_the_source, certain=not (wholes_dwarf_it and of_the_source == written))

@@ -13,13 +13,14 @@ from downslope.cleaning.columns import Category, Level, Number
 from downslope.cleaning.log import Entry
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.rules.rule import Cells, Context, Rule
-from downslope.cleaning.values.levels import YES_NO, Labels, level_keys
+from downslope.cleaning.values.levels import YES_NO, Labels, are_answers, level_keys
 from downslope.config import limits
 from downslope.config.remedy import Remedy
 from downslope.wording import clipped, count
 
 MANY_LEVELS = 20  # beyond this, a column is also searched for words and embedded numbers
 MOST_LEVELS = 20_000  # under a penalty, where a rare level costs next to nothing
+SMALL_TABLE = 30  # rows
 _LONGEST_SPELLING = 200  # bytes
 MOST_PLAIN_LEVELS = 200  # of a column in a plain model, where no penalty holds them
 _ROWS_FOR_EACH_LEVEL = 20  # in a sample with more, a level that is seen once is common enough in the source
@@ -121,7 +122,7 @@ def _is_yes_or_no(profile: Profile) -> bool:
     if len(profile.texts) > 4 * len(YES_NO):
         return False
     seen = set(level_keys(profile.texts.arrays()[0]).to_pylist()) - {""}
-    return seen <= YES_NO.keys() and len({YES_NO[key] for key in seen}) == 2 and seen != {"0", "1"}
+    return are_answers(seen) and len({YES_NO[key] for key in seen}) == 2 and seen != {"0", "1"}
 
 
 def _most_levels(context: Context) -> int:
@@ -136,7 +137,9 @@ def _most_levels(context: Context) -> int:
 def _chosen(written: _Spellings, rows: int, context: Context) -> Integers:
     """The keys that become levels, commonest first, and then the blank."""
     most = _most_levels(context)
-    fewest = min(context.settings.min_level_rows, max(2, rows // 10))
+    fewest = context.settings.min_level_rows
+    if not context.settings.searches and rows < SMALL_TABLE:  # such as a textbook's experiment with two replicates
+        fewest = min(fewest, 2)
     if context.partial and len(written.keys) < min(most, rows / _ROWS_FOR_EACH_LEVEL):
         fewest = 1
     blank = as_mask(pc.equal(written.keys, ""))

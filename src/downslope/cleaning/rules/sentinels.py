@@ -16,14 +16,18 @@ from downslope.config.remedy import Remedy
 _SMALLEST_POSITIVE = 97
 _LEAST_NINES = 0.69  # the fraction of 99.7, 99.8 or 99.9 is no smaller
 _LARGEST = 1e10
-_WELL_KNOWN = (-999.25, -32768.0, -2147483648.0)  # of well logs, and of 16- and 32-bit integers
+_WELL_KNOWN = (-999.25, -32768.0, 32767.0, 65535.0, -2147483648.0, 2147483647.0)  # of well logs and integer types
+_FLOAT_FILLS = (9.969e36, 3.4028e38)  # of netCDF and of single precision, written with any number of digits
+_DEAREST_PRICE_POINT = 10_000
 # A positive sentinel is so many times the largest real value. In the target it costs a row, and needs more proof.
 _TIMES_BEYOND, _TIMES_BEYOND_A_TARGET = 4, 10
 
 
 def looks_like_a_sentinel(value: float) -> bool:
     """Whether people use this number for a gap: -1, -200, -777, -998, -666666666, 99, 999.9 and their like."""
-    if not (1 <= -value < _LARGEST or _SMALLEST_POSITIVE <= value < _LARGEST):
+    if abs(value) >= _LARGEST:
+        return any(math.isclose(abs(value), fill, rel_tol=1e-3) for fill in _FLOAT_FILLS)
+    if not (value <= -1 or value >= _SMALLEST_POSITIVE):
         return False
     if value in _WELL_KNOWN:
         return True
@@ -32,7 +36,7 @@ def looks_like_a_sentinel(value: float) -> bool:
     digits = f"{abs(value):.12g}".replace(".", "")
     nines = len(digits) > 1 and set(digits[:-1]) == {"9"} and digits[-1] in "789"
     if nines or value > 0:
-        return nines
+        return nines or (value.is_integer() and set(digits) in ({"7"}, {"8"}))  # a survey's 7777 for "refused"
     round_hundreds = value % 100 == 0 and len(digits.rstrip("0")) == 1
     one_digit = value.is_integer() and len(set(digits)) == 1 and (digits[0] in "1789" or len(digits) > 5)
     return round_hundreds or one_digit
@@ -59,10 +63,13 @@ def sentinels_of(profile: Profile, elsewhere: Collection[float] = (), is_target:
     if not any(profile.ends.values()):
         return ()
     found: list[float] = []
+    is_money = any(unit.currency for unit in profile.units)
     for side in (values, values[::-1]):
-        for count in (3, 2, 1):  # a survey has 997, 998 and 999
+        for count in range(ENDS - 1, 0, -1):  # a survey has 997, 998 and 999, and a census six codes
             suspects, rest = side[:count], [value for value in side[count:] if value not in found]
             if not rest or not all(map(looks_like_a_sentinel, suspects)):
+                continue
+            if is_money and 0 < suspects[-1] < _DEAREST_PRICE_POINT:  # $999 is a price
                 continue
             if all(_is_proven(value, profile.ends[value], rest, value in elsewhere, is_target) for value in suspects):
                 found += suspects
@@ -74,7 +81,7 @@ def _is_proven(value: float, cells: int, rest: list[float], elsewhere: bool, is_
     """`rest` are the column's other extremes, nearest first."""
     nearest, furthest = rest[0], rest[-1]
     distance, width = abs(value - nearest), abs(furthest - nearest)
-    if value > 0 and (nearest > value or (_is_a_price_point(nearest) and _is_a_price_point(furthest))):
+    if value > 0 and (nearest > value or _are_price_points(nearest, furthest)):
         return False
     if (
         elsewhere
@@ -91,11 +98,14 @@ def _is_proven(value: float, cells: int, rest: list[float], elsewhere: bool, is_
     may_be_a_loss = value == -100 or (is_target and value % 100 == 0)  # such as -100%, or a stake
     if is_the_only_negative and not may_be_a_loss and (value <= -99 or distance > max(2, 0.15 * width)):
         return True
+    if may_be_a_loss and is_target:
+        return distance > 10 * width
     return nearest > value and distance > (1 if value <= -10 else 2) * width
 
 
-def _is_a_price_point(value: float) -> bool:
-    return value > 0 and f"{value:.12g}".endswith("9")
+def _are_price_points(highest: float, lowest: float) -> bool:
+    high, low = f"{highest:.12g}", f"{lowest:.12g}"
+    return lowest > 0 and (high.endswith("9.99") or (high.endswith("9") and low.endswith("9")))
 
 
 class Sentinels(Rule[Number]):

@@ -53,7 +53,7 @@ class Suffixes(Rule[Number]):
             if factor != 1:
                 action = f'"{unit.suffix}" read as times {factor:,.12g}'
                 yield Entry(column.name, action, tally.cells, tally.example, context.relabelling(column), notable=True)
-            elif unit.suffix in column.aliases:
+            elif column.aliases.get(unit.suffix):
                 action = f'"{unit.suffix}" read as {meant.suffix}'
                 yield Entry(column.name, action, tally.cells, tally.example, context.relabelling(column))
 
@@ -95,7 +95,8 @@ def _letters(by_suffix: dict[str, Tally], profile: Profile) -> dict[str, float]:
             return True
         return _distance(scaled, plain) < min(_NEAR, _distance(tally, plain))
 
-    is_money = any(unit.currency for unit in profile.units)
+    priced = sum(tally.cells for unit, tally in profile.units.items() if unit.currency)
+    is_money = priced > 0 and 2 * priced >= plain.cells
     has_flags = any(len(suffix) == 1 and suffix not in letters and not is_known(suffix) for suffix in by_suffix)
     prevail = sum(tally.cells for tally in letters.values()) >= plain.cells and not has_flags
     is_a_scale = prevail and (letters.keys() >= {"m", "b"} or letters.keys() >= {"l", "cr"})
@@ -112,6 +113,8 @@ def _times(by_suffix: dict[str, Tally]) -> dict[str, str]:
             seconds.add(tally.scaled(factor))
             units.add(suffix)
     aliases = dict(_TIME_LETTERS) if units else {}
+    if by_suffix.keys() == {"", "st"}:  # 1st beside 2nd, whose ending the grammar has dropped
+        aliases["st"] = ""
     if units and units <= {"years", "months"}:
         aliases["m"] = "months"
     if (clock := by_suffix.get(TWO_PART_CLOCK)) and seconds.sized:

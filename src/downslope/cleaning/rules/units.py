@@ -54,8 +54,7 @@ def units_apart(column: Number, profile: Profile) -> dict[Unit, Tally]:
 
 def is_public(unit: Unit, tally: Tally, context: Context) -> bool:
     """Whether a unit may be named: an unknown suffix on a few cells may be anything, such as a person."""
-    is_flag = len(unit.suffix) <= _LONGEST_FLAG
-    return is_flag or is_known(unit.suffix) or tally.cells >= context.settings.min_level_rows
+    return len(unit.suffix) <= 1 or is_known(unit.suffix) or tally.cells >= context.settings.min_level_rows
 
 
 class Units(Rule[Number]):
@@ -155,7 +154,7 @@ def _suffix(by_suffix: dict[str, Tally], bounds: Tally, stated: str, named: str)
     commonest = by_suffix[written[0]]
     if commonest.cells >= plain.cells:
         return written[0]
-    if commonest.cells <= bounds.cells and _are_its_ends(commonest, plain):
+    if is_known(written[0]) and commonest.cells <= bounds.cells and _are_its_ends(commonest, plain):
         return written[0]
     is_a_unit = is_known(written[0]) and _is_common(commonest, plain.cells + commonest.cells)
     return written[0] if is_a_unit and _fits(commonest, plain) else ""
@@ -166,10 +165,12 @@ def _notes(others: dict[Unit, Tally], own: Unit, plain: Tally, context: Context)
     if own.suffix or not plain.cells:
         return
     real_unit = None  # bare numbers may be in one real unit, but not in two
+    has_flags = any(len(unit.suffix) == 1 and not is_known(unit.suffix) for unit in others)
     for unit, tally in others.items():
         if not is_public(unit, tally, context) or (own.currency and unit.currency not in ("", own.currency)):
             continue
-        is_flag = unit.currency == own.currency and len(unit.suffix) <= _LONGEST_FLAG and not is_known(unit.suffix)
+        longest = _LONGEST_FLAG if not is_known(unit.suffix) else 1 if has_flags else 0  # beside "p", "s" is no second
+        is_flag = unit.currency == own.currency and 0 < len(unit.suffix) <= longest
         if is_flag and _fits(tally, plain, cells=1):
             yield unit
         elif _fits(tally, plain):

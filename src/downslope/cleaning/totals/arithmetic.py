@@ -14,6 +14,7 @@ DWARFS = 2.5  # a sum is this many times its largest part; the next term of a do
 _RARE_STEPS = {"sum": 20, "mean": 1000}  # a figure of fewer of its column's smallest steps matches by chance
 _TOLERANCE = {"sum": 5e-3, "mean": 1e-4}  # a labelled sum may be one of parts that were then rounded
 _UNLABELLED_TOLERANCE = 1e-5
+_EXACT = 1e-9
 _UNLABELLED_ROWS = 5
 _MATCHES_BEYOND_CHANCE = 3
 
@@ -47,6 +48,42 @@ def group_summaries(cells: Floats, places: Integers, statistic: Statistic, is_da
     else:
         is_proven = len(figures) >= _MATCHES_BEYOND_CHANCE and bool(judged.all())
     return matched if is_proven else None
+
+
+def unlabelled_sums(cells: Floats) -> Integers:
+    """The rows of a whole file that arithmetic alone shows to be sums, whatever their labels say.
+
+    Either subtotals divide the file from top to bottom, or one row anywhere is the sum of all the others.
+    """
+    places = np.flatnonzero(~np.isnan(cells))
+    values = cells[places]
+    if len(values) <= _UNLABELLED_ROWS:
+        return places[:0]
+    if len(subtotals := _subtotals(values)):
+        return places[subtotals]
+    largest, others = int(np.abs(values).argmax()), FileEnds()
+    others.include(np.delete(values, largest))
+    return places[[largest]] if others.is_summarised_by(EndRow(largest, values[largest], None)) else places[:0]
+
+
+def _subtotals(values: Floats) -> Integers:
+    """Rows that are each the sum of those since the last, with no more after them than a grand total."""
+    found: list[int] = []
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not agrees(values[1:], np.cumsum(values)[:-1], _EXACT).any():
+            return np.array(found, np.int64)
+    since = 0.0
+    for place, value in enumerate(values.tolist()):
+        if value and abs(value - since) <= max(_EXACT * abs(value), 0.005 if abs(value) >= 1 else 0):
+            found.append(place)
+            since = 0.0
+        else:
+            since += value
+    places = np.array(found, np.int64)
+    parts = np.diff(places, prepend=-1) - 1
+    telling = (parts > 1) & _is_rare(values[places] / _step(values), "sum")
+    is_proven = np.count_nonzero(telling) >= max(2, len(places) / 2) and places[-1] >= len(values) - 2
+    return places if is_proven else places[:0]
 
 
 def _step(data: Floats) -> float:
@@ -119,14 +156,15 @@ class FileEnds:
         above.include(np.array([row.target for row in self.opening]))
         for row in self.closing:
             suspect = replace(row, suggests=row.suggests or "mean") if found else row  # an average follows a total
-            if above._is_summarised_by(suspect) or between._is_summarised_by(suspect):
+            if above.is_summarised_by(suspect) or between.is_summarised_by(suspect):
                 found.append(row)
             else:
                 above.include(np.array([row.target]))
                 between.include(np.array([row.target]))
-        return found + [row for row in self.opening if between._is_summarised_by(row)]
+        return found + [row for row in self.opening if between.is_summarised_by(row)]
 
-    def _is_summarised_by(self, row: EndRow) -> bool:
+    def is_summarised_by(self, row: EndRow) -> bool:
+        """Whether the row's target is the sum of the included rows or, if its label suggests that, their mean."""
         value, total = np.array(row.target), np.array(self.total)
         if self.rows < (2 if row.suggests else _UNLABELLED_ROWS):
             return False

@@ -3,13 +3,14 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from downslope.arrays import Integers, Mask, as_mask
+from downslope.arrays import Floats, Integers, Mask, as_mask
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers
 from downslope.cleaning.schema import Schema
 from downslope.cleaning.totals.arithmetic import DWARFS
-from downslope.cleaning.totals.labels import LabelColumn
+from downslope.cleaning.totals.labels import SUGGESTS, LabelColumn
 
 _NEAR_THE_MIDDLE = 0.02  # in standard deviations; an average may have been rounded
+_MEDIAN = "(?i)median"
 _PHRASE = r"^\pL+ \pL+"
 
 
@@ -48,6 +49,8 @@ def foot_summaries(
             no_data |= summary
         no_data |= summary & _lacks_other_labels(column.name, foot, schema, values)
     proven = found[foot]
+    if whole:
+        proven |= worded & _agree_with_their_word(foot, above, columns, numbers(values, schema.target.name))
     if no_data.any() and _could_summarise(foot[no_data], above, schema, values, whole).mean() > 0.5:
         proven |= no_data
     under_one = np.logical_or.accumulate(proven)
@@ -65,14 +68,27 @@ def _foot(closing: Integers, labelled: Mask, columns: list[LabelColumn], schema:
     return closing[ordinary[-1] + 1 :] if len(ordinary) else closing
 
 
+def _agree_with_their_word(foot: Integers, above: Integers, columns: list[LabelColumn], target: Floats) -> Mask:
+    """Whether each is a rounded mean or median, or a total that also counts rows which are not shown."""
+    own, data = target[foot], target[above][~np.isnan(target[above])]
+    agree = np.zeros(len(foot), bool)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for column in columns if len(data) > 1 else ():
+            for pattern, middle in ((SUGGESTS["mean"], data.mean()), (_MEDIAN, np.median(data))):
+                is_near = (np.abs(own - middle) <= _NEAR_THE_MIDDLE * data.std()) & ~np.isin(own, data)
+                agree |= column.matching(foot, pattern) & is_near
+            agree |= column.matching(foot, SUGGESTS["sum"]) & (own > max(data.sum(), DWARFS * np.abs(data).max()))
+    return agree
+
+
 def _could_summarise(foot: Integers, above: Integers, schema: Schema, values: Values, whole: bool) -> Mask:
-    """Whether each row's target is an extreme, a middle or a count of those above, or a measure dwarfs them."""
+    """Whether each target is an extreme, a middle or a count of those above, or it or a measure dwarfs them."""
     target = numbers(values, schema.target.name)
     own, data = target[foot], target[above][~np.isnan(target[above])]
     if not whole or not len(data):  # the rest of the file is out of sight
         return np.ones(len(foot), bool)
     with np.errstate(over="ignore", invalid="ignore"):
-        possible = (own >= data.max()) | (own <= data.min()) | (own == len(data))
+        possible = np.isin(own, (data.max(), data.min(), len(data))) | (np.abs(own) > DWARFS * np.abs(data).max())
         for middle in (data.mean(), np.median(data), data.std(ddof=1 if len(data) > 1 else 0), data.sum()):
             possible |= np.abs(own - middle) <= _NEAR_THE_MIDDLE * data.std()
         for name in measures(schema):

@@ -7,7 +7,7 @@ import numpy as np
 from downslope.arrays import Floats, Integers, Mask
 from downslope.cleaning.columns import Values, numbers
 from downslope.cleaning.schema import Schema
-from downslope.cleaning.totals.arithmetic import EndRow, FileEnds, Statistic, group_summaries
+from downslope.cleaning.totals.arithmetic import DWARFS, EndRow, FileEnds, Statistic, group_summaries, unlabelled_sums
 from downslope.cleaning.totals.foot import foot_summaries, measures
 from downslope.cleaning.totals.labels import FOOT_ROWS, SUGGESTS, LabelColumn, label_columns
 from downslope.sources.partition import Batch
@@ -40,6 +40,8 @@ def summary_rows(batch: Batch, schema: Schema, values: Values, opens: bool, ends
     for each in suspects:
         found[_words_among_figures(each, ~labelled)] = True
         found[_group_summaries(each, ~labelled, schema, values, whole)] = True
+    if whole and not found.any():
+        found[unlabelled_sums(target)] = True
 
     between = ~np.isnan(target)
     with_a_target = np.flatnonzero(between) if opens or batch.closes else np.empty(0, np.int64)
@@ -48,7 +50,7 @@ def summary_rows(batch: Batch, schema: Schema, values: Values, opens: bool, ends
     between[opening] = between[closing] = False
     own = FileEnds() if whole else ends
     if not whole:
-        found[_proven_earlier(schema.totals, target, opening, closing)] = True
+        found[_proven_earlier(schema.totals, target, labelled, opening, closing)] = True
     own.opening += _end_rows(opening, target, suspects, found)
     own.closing += _end_rows(closing, target, suspects, found)
     own.include(target[between & ~found])
@@ -95,9 +97,17 @@ def _end_rows(places: Integers, target: Floats, suspects: list[_Suspects], found
     return [EndRow(place, float(target[place]), suggested(place)) for place in places[~found[places]].tolist()]
 
 
-def _proven_earlier(totals: tuple[float, ...], target: Floats, opening: Integers, closing: Integers) -> Integers:
-    """The end rows of a file of several batches that an earlier pass showed to summarise it."""
+def _proven_earlier(
+    totals: tuple[float, ...], target: Floats, labelled: Mask, opening: Integers, closing: Integers
+) -> Integers:
+    """The end rows of a file of several batches that an earlier pass showed to summarise it.
+
+    `totals` are those of all files, so a row with such a target must also have a label, dwarf the rest, or follow one.
+    """
     places = closing[np.isin(target[closing], totals)]
+    if len(places):
+        largest = np.fmax.reduce(np.abs(np.delete(target, places)), initial=0)
+        places = places[np.logical_or.accumulate(labelled[places] | (np.abs(target[places]) > DWARFS * largest))]
     if len(opening) and target[opening[0]] in totals and np.nanmax(np.abs(target)) == abs(target[opening[0]]):
         return np.append(opening, places)
     return places

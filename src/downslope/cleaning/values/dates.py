@@ -1,5 +1,6 @@
 """Reads dates and times as decimal years, so that a coefficient is a change per year."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -11,42 +12,44 @@ from downslope.arrays import Floats, Integers, Mask, as_floats, as_mask, distinc
 from downslope.cleaning.profile import Profile
 from downslope.cleaning.values.forms import Form
 from downslope.cleaning.values.missing import are_missing
+from downslope.cleaning.values.months import ENGLISH_MONTH, MONTHS
 
 YEAR_SECONDS = 365.2425 * 86400
 _TRIED_AS_ISO = 16
 _SERIAL_OF_1970 = 25569
 _SERIAL = r"^[1-6]\d{4}(?:\.\d+)?$"  # from 1927 to 2091
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?P<name>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_MONTH = r"(?P<name>\pL{3,10})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR, _ANY_YEAR = r"(?P<year>[12]\d{3})", r"(?P<year>\d{4}|\d\d)"
 _RECENT = r"(?P<year>(?:18|19|20)\d\d)"
 _TIME = (
-    r"(?:(?:,? at |,? +|t|_)(?P<hour>\d\d?)[:.h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:\.\d+)?))?"
-    r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?:(?P<utc>z|utc|gmt)|[a-z]{1,4})? ?"
+    r"(?:(?:,? at | - |,? +|[t_:])(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?))?)?"
+    r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?:(?P<utc>z|utc|gmt)|[a-z]{1,4}|[a-z]+/[a-z_/]+)? ?"
     r"(?:(?P<zone>[-+]\d\d?):?(?P<zone_minute>\d\d)?)?(?: \(.*\))?)?"
 )
 # Each way of writing a date, in lower case, commonest first.
 _PATTERNS = (
-    rf"{_YEAR}[/.年-] ?(?P<month>\d\d?)[/.月-] ?(?P<day>\d\d?)[日.]?{_TIME}",
+    rf"{_YEAR}[/.年년-] ?(?P<month>\d\d?)[/.月월-] ?(?P<day>\d\d?)[日일.]?{_TIME}",
     rf"(?P<first>\d\d?)(?P<mark>[/.-]) ?(?P<middle>\d\d?)[/.-] ?(?P<last>\d{{4}}|\d\d){_TIME}",
     rf"{_YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d){_TIME}",
-    rf"{_DAY}(?: of)?[ /-]?{_MONTH},?[ /-]?{_ANY_YEAR}{_TIME}",
+    rf"{_DAY}(?: of | de |[ /-])?{_MONTH}(?:,| de)?[ /-]?{_ANY_YEAR}{_TIME}",
     rf"{_MONTH}[ /-]{_DAY}(?:, ?|[ /-]){_ANY_YEAR}{_TIME}",
     rf"{_YEAR}[ -]{_MONTH}(?:[ -](?P<day>\d\d?){_TIME})?",
     rf"{_MONTH} +(?P<day>\d\d?) (?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d) (?:[a-z]+ )?{_YEAR}",
     rf"{_MONTH}(?:,? ?|[/-]){_YEAR}",
-    rf"{_MONTH}(?:-| ?')(?P<year>\d\d)",
+    rf"{ENGLISH_MONTH}(?:-| ?')(?P<year>\d\d)",  # SET-01 and GEN-10 are codes
     rf"(?P<month>0?[1-9]|1[012])[/.-]{_RECENT}",
     rf"(?:fy ?)?{_RECENT}[/–-](?P<pair>\d\d)",
     rf"{_RECENT}(?: ?m|年)(?P<month>\d\d?)月?",
     rf"(?:fy ?)?{_RECENT}[ /:-]?q(?P<quarter>[1-4])",
     rf"q(?P<quarter>[1-4])[ /'-]*(?:fy ?)?{_ANY_YEAR}",
+    rf"(?P<quarter>[1-4])q[ /'-]*{_RECENT}",
     rf"{_RECENT}-?w(?P<week>[0-5]\d)",
     rf"fy ?{_RECENT}",
 )
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +"
-_TEXT_PARTS = {"name": _MONTHS, "half": ("a", "p"), "mark": (".",)}  # each becomes its place among these
+_TEXT_PARTS = {"name": MONTHS, "half": {"a": 0, "p": 1}, "mark": {".": 0}}  # the number for each text
+_AFTER_THE_TIME = re.compile(r"(?<=:\d\d)\D*$| \(.*")  # words there may be anything, such as a name
 
 
 @dataclass(frozen=True)
@@ -74,9 +77,10 @@ class _Parts:
             return np.full(self.rows, otherwise)
         texts = self.texts[name]
         if name in _TEXT_PARTS:
-            values = as_floats(pc.index_in(texts, pa.array(_TEXT_PARTS[name])))
+            known = _TEXT_PARTS[name]
+            values = as_floats(pa.array(known.values()).take(pc.index_in(texts, pa.array(known.keys()))))
         else:
-            values = as_floats(pc.if_else(pc.equal(texts, ""), None, texts))
+            values = as_floats(pc.if_else(pc.equal(texts, ""), None, pc.replace_substring(texts, ",", ".")))
         return np.where(np.isnan(values), otherwise, values)
 
     def is_short(self, name: str) -> Mask:
@@ -93,7 +97,8 @@ class _Evidence:
 
     def note(self, form: Form, rows: Mask) -> None:
         if rows.any():
-            self.profile.note(form, self.counts[rows].sum(), self.texts[int(rows.argmax())].as_py())
+            example = _AFTER_THE_TIME.sub("", self.texts[int(rows.argmax())].as_py())
+            self.profile.note(form, self.counts[rows].sum(), example)
 
 
 def read_dates(cells: pa.Array, style: DateStyle, profile: Profile) -> Floats:
@@ -150,6 +155,8 @@ def _written_microseconds(style: DateStyle, evidence: _Evidence) -> Floats:
             break
         found = pc.extract_regex(texts.take(left), f"^{pattern}$")
         matched = as_mask(found.is_valid())
+        if "<name>" in pattern:
+            matched = matched & as_mask(pc.is_in(found.field("name"), pa.array(MONTHS.keys())))
         if matched.any():
             rows, left, parts = left[matched], left[~matched], _Parts(found.filter(matched))
             own = _Evidence(evidence.profile, evidence.texts.take(rows), evidence.counts[rows])
@@ -165,7 +172,7 @@ def _days(parts: _Parts, style: DateStyle, evidence: _Evidence) -> Floats:
         year, month, day = parts.get("year"), parts.get("month", 1), parts.get("day", 1)
         evidence.profile.last_parts.update(year[year < 100].astype(int).tolist())
     if "name" in parts:
-        month = parts.get("name") + 1
+        month = parts.get("name")
     elif "quarter" in parts:
         month = 3 * parts.get("quarter") - 2
     elif "pair" in parts:

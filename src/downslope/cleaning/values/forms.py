@@ -20,6 +20,9 @@ class Form(Enum):
     MULTIPLIED = "multiplied"  # 45k
     RANGE = "range"  # 10-20
     BOUND = "bound"  # under 5, or 10+
+    BELOW = "below"  # of those, <5
+    ABOVE = "above"  # of those, more than 10
+    EXACT = "exact"  # any number that is no bound
     NOTED = "noted"  # 120 (our estimate)
     TRAILING_MINUS = "trailing minus"  # 2,500-
     COMPOUND = "compound"  # 2h 50m

@@ -45,6 +45,11 @@ def level_keys(texts: pa.Array) -> pa.Array:
     return _changed(keys, padded, lambda few: pc.replace_substring_regex(few, r"^0*(\d+)(?:\.0+)?$", r"\1"))
 
 
+def are_answers(keys: set[str]) -> bool:
+    """Whether all these keys spell yes or no. Three of the letters, such as T, F and N, are three answers."""
+    return keys - {""} <= YES_NO.keys() and len(keys & set("yntf")) != len("tfn")
+
+
 def _changed(texts: pa.Array, among: Mask, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """Spares the other texts a slow step that could not change them."""
     if among.all():

@@ -41,11 +41,17 @@ _WELL_FORMED = {
 # Words and signs that leave the value as it is: "about 5", a footnote's star, the "-" of a round 1'200.-
 _DRESSING = re.compile(
     r"^(?:[~≈'= ]+|(?:about|around|approx|ca|circa)\.? ?|pt(?=9))|[*†‡]+$|(?<=9[,./])--?(?! ?9)|(?<=9)/(?=-$)"
+    r"|(?<=9)(?:(?:nd|rd|th)\b|st(?= [a-z]))"  # a lone "st" may be stone
 )
 _BOUND = re.compile(
     r"^(?:[<>≤≥]=?|(?:less|fewer|more|greater) than|under|below|over|above|up to|at least|at most|from) ?"
     r"|(?<=[9kmb%]) ?\+(?! ?9)|\+$| (?:or|and|&) (?:more|less|fewer|over|under|above|below|older|up)\b| plus$"
 )
+_STRICT = {
+    Form.BELOW: re.compile(r"<(?!=)|less than|fewer than|under|below"),
+    Form.ABOVE: re.compile(r">(?!=)|more than|greater than|over|above"),
+}
+_MYRIADS = re.compile(r"(9+)[億亿](9{1,4}|9,999)万(.*)")
 _NOTE = re.compile(
     r" ?[(\[](?P<bracketed>[^()\[\]]*)[)\]]$"
     r"|[ ,]+(?:o\.?v?n\.?o|obo|vb|neg|negotiable|firm|approx|est|estimated?|provisional|only|onwards)\.?$"
@@ -111,9 +117,9 @@ def read_shape(shape: str) -> Reading | None:
         else:
             forms.append(Form.NOTED)
     if (unbounded := _BOUND.sub("", text)) != text:
+        forms += [Form.BOUND, *(form for form, words in _STRICT.items() if words.match(text))]
         text = unbounded
-        forms.append(Form.BOUND)
-    reading = _clock(text) or _signed(text) or _compound(text) or _range(text)
+    reading = _clock(text) or _signed(text) or _compound(text) or _myriads(text) or _range(text)
     return reading and reading.having(*forms)
 
 
@@ -134,7 +140,8 @@ def _amount(text: str, negated: bool = False) -> Reading | None:
     currency, tail, multiplier = found["currency"] or "", found["tail"] or "", 1.0
     if (word := _LEADING_WORD.fullmatch(tail)) and word[1] in MULTIPLIERS:
         multiplier, tail = MULTIPLIERS[word[1]], word[2]
-    if money := re.fullmatch(rf"(|[mb] ?)({CURRENCY})(?![^\W\d_])( ?/.*| .*|)", tail):
+    # The rand's R stands first; after a figure, it marks a revision.
+    if money := re.fullmatch(rf"(|[mb] ?)(?!r\b)({CURRENCY})(?![^\W\d_])( ?/.*| .*|)", tail):
         currency, tail = money[2], f"{money[1]} {money[3]}".strip()
     if currency and (word := _LEADING_WORD.fullmatch(tail)) and word[1] in ("m", "b", "t"):
         multiplier, tail = multiplier * LETTER_MULTIPLIERS[word[1]], word[2]
@@ -150,11 +157,21 @@ def _marks(figure: str) -> str:
     return "".join(mark for mark, pattern in _WELL_FORMED.items() if pattern.fullmatch(digits))
 
 
+def _myriads(text: str) -> Reading | None:
+    """1億2000万円 is 120 million yen."""
+    if not ((found := _MYRIADS.fullmatch(text)) and (rest := _amount(f"{found[2]}万{found[3]}"))):
+        return None
+    amounts = (Amount(found[1], MULTIPLIERS["億"]), replace(rest.amounts[0], marks="."))
+    return Reading(amounts, rest.unit, rest.forms | {Form.COMPOUND})
+
+
 def _range(text: str) -> Reading | None:
     """In "50-60k km" the first end borrows the multiplier and the unit of the second."""
     for dash in _RANGE.finditer(text, 1):
         if not ((high := _amount(text[dash.end() :])) and (low := _amount(text[: dash.start()]))):
             continue
+        if not high.unit.currency:  # which makes the "m" of $900k-1.2m a million
+            high = _amount(low.unit.currency + text[dash.end() :]) or high
         currencies = {low.unit.currency, high.unit.currency} - {""}
         if low.unit.suffix not in ("", high.unit.suffix) or len(currencies) > 1:
             return None

@@ -1,7 +1,7 @@
 """Turns a column of text into numbers, one shape of cell at a time and with no loop over rows."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +12,14 @@ from downslope.arrays import Floats, Integers, as_floats, distinct, text_bytes
 from downslope.cleaning.profile import Profile, Tally
 from downslope.cleaning.values.forms import Form
 from downslope.cleaning.values.number_grammar import Amount, Reading, read_shape
-from downslope.cleaning.values.units import Unit
+from downslope.cleaning.values.units import Unit, is_known
 
 Bytes = NDArray[np.uint8]
 _SHAPE = bytes.maketrans(b"012345678", b"9" * 9)
 _PROOFS = {".": Form.POINT, ",": Form.COMMA}
 _EITHER = {".": Form.EITHER_POINT, ",": Form.EITHER_COMMA}
 _BRACKETED = re.compile(r"[(\[（［][^(\[（［]*$")
+_WORDS = re.compile(r"[^\W\d_]{2,}")
 _FULL_WIDTH_LEAD = 0xEF  # the first byte of a full-width digit
 
 
@@ -66,11 +67,16 @@ def read_numbers(texts: pa.Array, mark: str, profile: Profile) -> tuple[Floats, 
             profile.note(Form.GAP, len(rows) if example.strip() else 0, example)
             continue
         digits = data[offsets[rows, None] + np.flatnonzero(np.frombuffer(shape.encode(), np.uint8) == ord("9"))]
+        # So may an unknown suffix. Only the tally of that very unit quotes it, as it knows how many cells have it.
+        public = example if not reading.unit.suffix or is_known(reading.unit.suffix) else _WORDS.sub("…", example)
         with np.errstate(over="ignore", invalid="ignore"):
-            values[rows] = own = _values(reading, digits, mark, profile, example)
+            values[rows] = own = _values(reading, digits, mark, profile, public)
         unreadable[rows] = impossible = np.isnan(own)
         if not impossible.all():
-            _note(reading, Tally.of(own[~impossible], example), profile)
+            tally = Tally.of(own[~impossible], example)
+            profile.units.setdefault(reading.unit, Tally()).add(tally)
+            for form in reading.forms if Form.BOUND in reading.forms else (*reading.forms, Form.EXACT):
+                profile.forms.setdefault(form, Tally()).add(replace(tally, example=public))
             groups.append(Group(rows, reading, reading.unit))
     if unreadable.any():
         junk, places = distinct(texts.filter(unreadable))
@@ -126,9 +132,3 @@ def _note_marks(amount: Amount, digits: Bytes, figures: Floats, mark: str, profi
             profile.forms.setdefault(_EITHER[written], Tally()).add(sizes)
             profile.note(Form.ROUND, int(np.count_nonzero(unsure & zeros[:, -1])), example)
             profile.note(Form.THOUSANDS, int(np.count_nonzero(unsure & zeros[:, -3:].all(axis=1))), example)
-
-
-def _note(reading: Reading, tally: Tally, profile: Profile) -> None:
-    profile.units.setdefault(reading.unit, Tally()).add(tally)
-    for form in reading.forms:
-        profile.forms.setdefault(form, Tally()).add(tally)

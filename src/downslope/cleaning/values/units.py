@@ -10,10 +10,10 @@ MULTIPLIERS = {
         "k thousand thousands tsd": 1e3,
         "万": 1e4,
         "lakh lakhs lac lacs": 1e5,
-        "million millions mn mio mln": 1e6,
+        "million millions mn mio mln mill juta jt": 1e6,
         "crore crores": 1e7,
         "億 亿": 1e8,
-        "billion billions bn mrd": 1e9,
+        "billion billions bn bln bil mrd mld": 1e9,
         "trillion tn": 1e12,
     }.items()
     for spelling in spellings.split()
