@@ -22,7 +22,7 @@ def test_no_rare_text_and_no_cell_of_an_unused_column_is_forwarded(run):
 
 def test_words_after_a_figure_or_a_time_are_not_quoted(run):
     frame = cars(200)
-    odd = ["5k Secret", "10-20 Secret", ">5 Secrets", "2,5 Secrett", "50000 QZ"]
+    odd = ["5k Secret", "10-20 Secreta", ">5 Secretb", "2,5 Secretc", "50000 QZ"]
     days = [f"{row % 28 + 1}/03/2024 10:00" + ("" if row else " (secret)") for row in frame.index]
     frame = frame.assign(km=[*odd, *frame.km[5:]], sold=days, price=frame.price + 500 * (frame.index % 28))
     said = run(write(frame))
