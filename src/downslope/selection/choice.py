@@ -95,7 +95,8 @@ def _error_if_plainly_straight(plain: ModelSpec, rows: TrainingRows, request: Fo
         return None
     some = rows.at_most(max(2 * TRIAL_ROWS, _TRIAL_ROWS_PER_TERM * plain.size))
     gain = Search(some, request).possible_gain(plain_trial(plain, some))
-    return approximate_error(line, rows) if gain < _NO_GAIN else None
+    # A share of the squared error saves half that share of the absolute error.
+    return approximate_error(line, rows) if gain / 2 < _NO_GAIN else None
 
 
 def _lost_on_part(plain: ModelSpec, trial: Trial, part: TrainingRows, rows: TrainingRows) -> _Contest | None:

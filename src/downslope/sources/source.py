@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,7 @@ __all__ = ["File", "Partition", "Source", "open_source"]
 SAMPLE_ROWS = 50_000
 SAMPLE_CELLS = 2_000_000
 _FEWEST_SAMPLE_ROWS = 2_000
+_LIGHT_READER_BYTES = 128 * 2**20  # two readers that hold no more may work at once
 _LISTED_COLUMNS = 30
 _PREDICTED_COLUMNS = frozenset({"prediction", "lower", "upper", "notes"})  # what `predict` adds to its input
 
@@ -238,11 +240,15 @@ def _sampled(source: Source) -> Source:
         len(partitions), max(sampled_partitions(len(source.names)), wanted * len(partitions) // max(source.rows, 1))
     )
     each = max(wanted // count, 1)
-    heads = []
-    for place in np.linspace(0, len(partitions) - 1, count).round().astype(int):
+
+    def head(place: int) -> list[pa.Table]:
         first = itertools.islice(partitions[place].batches(Request(rows=each)), 1)
-        heads += [batch.table.slice(0, each) for batch in first]
-    table = stacked(heads, source.names)
+        return [batch.table.slice(0, each) for batch in first]
+
+    is_heavy = any(file.metadata.reader_bytes > _LIGHT_READER_BYTES for file in source.files)
+    with ThreadPoolExecutor(1 if is_heavy else 2) as pool:
+        heads = pool.map(head, np.linspace(0, len(partitions) - 1, count).round().astype(int))
+        table = stacked(list(itertools.chain.from_iterable(heads)), source.names)
     sample = InMemoryPartition((Batch(table, np.arange(len(table)), len(table)),))
     return replace(source, sample=(Partition(0, sample, source.names),))
 
