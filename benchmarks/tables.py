@@ -65,6 +65,19 @@ def curved(random: np.random.Generator, rows: int) -> pa.Table:
     return pa.table(numbers | texts | {"y": np.round(price)})
 
 
+def listings(random: np.random.Generator, rows: int) -> pa.Table:
+    """Holiday lets: `mixed`, with a list of amenities and seven columns of prose, in which some words matter."""
+    table, words = mixed(random, rows), np.array([f"word{place}" for place in range(12_000)])
+    target, shares = table["y"].to_numpy(), 1 / np.arange(1, len(words) + 1)
+    has = random.random((rows, 40)) < np.linspace(0.05, 0.9, 40)
+    texts = {"amenities": [";".join(words[:40][row]) for row in has]}
+    for place, length in enumerate((5, 30, 45, 45, 60, 90, 140)):
+        drawn = random.choice(words, (rows, 2 * length), p=shares / shares.sum())
+        texts[f"text{place}"] = [" ".join(row[: random.integers(2 * length)]) for row in drawn]
+    target = target + 20 * has[:, :8].sum(axis=1) + 30 * np.array(["word30 " in text for text in texts["text6"]])
+    return pa.table(table.to_pydict() | texts | {"y": target})
+
+
 def cars(random: np.random.Generator, rows: int) -> pa.Table:
     """A small table of used cars, for the commands that should be quick."""
     km, age, power = random.integers(1_000, 250_000, rows), random.integers(1, 15, rows), random.integers(60, 300, rows)
@@ -78,7 +91,7 @@ def _labels(name: str, count: int, codes: np.ndarray) -> pa.Array:
     return pa.array([f"{name} {code}" for code in range(count)]).take(codes)
 
 
-MAKERS: dict[str, Maker] = {maker.__name__: maker for maker in (numeric, wide, mixed, curved, cars)}
+MAKERS: dict[str, Maker] = {maker.__name__: maker for maker in (numeric, wide, mixed, curved, listings, cars)}
 
 
 def table_file(folder: Path, kind: str, rows: int, ending: str, seed: int = 0) -> Path:

@@ -1,5 +1,6 @@
 """Error and time on real tables, against boosting. The tables that guided the model's design are reported apart."""
 
+import json
 from dataclasses import dataclass, replace
 from statistics import fmean, geometric_mean
 
@@ -20,6 +21,7 @@ class Match:
     rows: int
     mae: float
     rmse: float
+    stated: float  # the error that the report gave, as a share of that on the held-out rows
     coverage: float
     ours: Timing
     peer: Timing
@@ -39,16 +41,16 @@ def _against(bench: Bench, peer: str, most_rows: int) -> None:
     bench, every = replace(bench, repeats=1), []  # the mean over the tables is steady enough
     for group, tables in GROUPS.items():
         title = f"Error as a share of {peer}'s: tables {group}"
-        heading(title, "Table", "Rows", "MAE", "RMSE", "In the 95% interval", "Downslope", peer, "Lead")
+        heading(title, "Table", "Rows", "MAE", "RMSE", "Stated error", "In the 95% interval", "Downslope", peer, "Lead")
         matches = []
         for table in (table for table in tables if len(table.split()[0]) <= most_rows):
             matches.append(match := _match(bench, table, peer))
-            errors = (f"{match.mae:.2f}", f"{match.rmse:.2f}", f"{match.coverage:.1%}")
+            errors = (f"{match.mae:.2f}", f"{match.rmse:.2f}", f"{match.stated:.2f}", f"{match.coverage:.1%}")
             times = (match.ours.time, match.peer.time, match.ours.lead_over(match.peer))
             row(f"{table.package}/{table.name}", f"{match.rows:,}", *errors, *times)
         mae, rmse = geometric_mean(match.mae for match in matches), geometric_mean(match.rmse for match in matches)
-        coverage = fmean(match.coverage for match in matches)
-        row("Mean", "", f"{mae:.3f}", f"{rmse:.3f}", f"{coverage:.1%}", "", "", _lead(matches))
+        stated, coverage = geometric_mean(match.stated for match in matches), fmean(match.coverage for match in matches)
+        row("Mean", "", f"{mae:.3f}", f"{rmse:.3f}", f"{stated:.2f}", f"{coverage:.1%}", "", "", _lead(matches))
         every += matches
     if larger := [match for match in every if match.rows >= FEWEST_ROWS_FOR_THE_LEAD]:
         longest = max(match.ours.seconds for match in larger)
@@ -71,4 +73,5 @@ def _match(bench: Bench, table: RealTable, peer: str) -> Match:
     own = Errors.of_model(bench.model_of(ours), pd.read_csv(held_out), table.target)
     theirs = bench.peer("boosting", peer.lower(), training, held_out, table.target)
     other = Errors.of_peer(theirs, unseen[table.target])
-    return Match(len(known), own.mae / other.mae, own.rmse / other.rmse, own.coverage, ours, theirs)
+    stated = json.loads(ours.output)["validation"]["mae"] / own.mae
+    return Match(len(known), own.mae / other.mae, own.rmse / other.rmse, stated, own.coverage, ours, theirs)

@@ -1,4 +1,4 @@
-"""Work in which fixed costs decide: a tiny table, many tiny files, and predicting."""
+"""Work in which fixed costs decide: a tiny table, many tiny files, long texts, and predicting."""
 
 import shutil
 
@@ -23,6 +23,9 @@ def short(bench: Bench) -> None:
         table_file(folder, "cars", 30, "csv", seed)
     one_file = bench.run(bench.table("cars", 30 * TINY_FILES, "csv"), "--no-track")
     _compared(f"{TINY_FILES:,} files of 30 rows", bench.run(folder, "--no-track"), "one file", one_file, "15 s")
+
+    with_prose, without = (bench.run(bench.table(kind, 3_800, "csv"), "--no-track") for kind in ("listings", "mixed"))
+    _compared("3,800 `listings`, with long texts", with_prose, "no texts", without, "10 s")
 
     trained = bench.run(bench.table("curved", 20_000, "csv"), "--no-track")
     model = shutil.copy(bench.model_of(trained), bench.folder)
