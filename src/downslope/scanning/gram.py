@@ -20,7 +20,7 @@ _SMALL_DESIGN = 40  # terms in all, with the same meaning
 _GRID_CELLS = 8_000_000  # in all the folds
 _MOST_GRID_CELLS = 12_500_000  # up to this many, it has room for the sparse terms too, which saves a copy
 _TILE = 128
-_GRID_ROWS = 2_048  # added at a time, so that their products stay in the processor's cache
+_GRID_ROWS = 8_192  # added at a time: more leave the processor's cache, and with fewer, threads queue for the GIL
 
 
 def term_origins(effects: Sequence[Effect], rough_means: Sequence[float]) -> Floats:
