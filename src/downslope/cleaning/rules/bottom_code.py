@@ -14,6 +14,8 @@ from downslope.cleaning.values.forms import Form
 class BottomCode(Rule[Number]):
     """Proven where only one figure has the minus, repeatedly, and the column holds ranges or nothing smaller."""
 
+    of_text_only = True
+
     def learn(self, column: Number, profile: Profile, context: Context) -> Number:
         dashed = profile[Form.TRAILING_MINUS]
         figure = dashed.largest

@@ -75,6 +75,8 @@ def first_year(years: set[int], today: int) -> int:
 class Dates(Rule[Number]):
     """A column whose order nothing proves is left out, since either guess may be wrong by months."""
 
+    of_text_only = True
+
     def covers(self, column: Number | Category) -> bool:
         return isinstance(column, Number) and column.is_date
 

@@ -103,6 +103,8 @@ def is_plain(look: Profile, locale: Locale) -> bool:
 class DecimalMark(Rule[Number]):
     """A cell that proves its own mark is read by it. The column's mark is for the others."""
 
+    of_text_only = True
+
     def learn(self, column: Number, profile: Profile, context: Context) -> Number:
         mark = context.settings.decimal or decimal_mark(profile, context.locale).mark
         if column.plain and not context.settings.decimal and not profile[Form.COMMA].cells:

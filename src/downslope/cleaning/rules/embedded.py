@@ -24,6 +24,8 @@ _MOST_PARTS = 4
 class EmbeddedNumbers(Rule[Category]):
     """Where a fifth of the rows have a figure with the same suffix, those figures are a column of their own."""
 
+    of_text_only = True
+
     def covers(self, column: Number | Category) -> bool:
         return isinstance(column, Category) or column.part == "embedded"
 

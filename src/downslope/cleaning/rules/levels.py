@@ -60,6 +60,8 @@ class _Spellings:
 class Levels(Rule[Category]):
     """Only a text that enough rows hold becomes a level, so that model.json keeps no one's name."""
 
+    of_text_only = True
+
     def covers(self, column: Number | Category) -> bool:
         return isinstance(column, Category)
 

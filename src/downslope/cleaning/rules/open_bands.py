@@ -16,6 +16,8 @@ _DIRECTIONS = {Form.BELOW: -1, Form.ABOVE: 1}
 class OpenBands(Rule[Number]):
     """Beside 1 and 20, <1 is 0.5 and >20 is 20.5. A bound under 1, such as a limit of detection, moves by half."""
 
+    of_text_only = True
+
     def learn(self, column: Number, profile: Profile, context: Context) -> Number:
         exact = profile[Form.EXACT]
         shared = {profile[Form.BELOW].largest} & {exact.smallest} | {profile[Form.ABOVE].smallest} & {exact.largest}

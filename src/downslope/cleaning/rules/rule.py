@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -52,6 +52,8 @@ class Cells:
 class Rule(Generic[ColumnT]):
     """One decision about a column. What it learns is kept in the column, and so in model.json."""
 
+    of_text_only: ClassVar[bool] = False  # whether it has nothing to do with cells that are typed as numbers
+
     def covers(self, column: Number | Category) -> bool:
         """Whether the rule concerns the column. Unless a rule says otherwise, that is numbers other than dates."""
         return isinstance(column, Number) and not column.is_date and column.part != "embedded"
@@ -68,11 +70,8 @@ class Rule(Generic[ColumnT]):
         """Does the rule's work on a batch's cells, and notes in `profile` the evidence that it will learn from."""
 
     def spares(self, columns: Sequence[Number], lows: Floats, highs: Floats) -> Mask:
-        """For a batch's columns of typed numbers, with these extremes: whether `apply` may be skipped.
-
-        Typed numbers have no marks or units, so only a rule about the values themselves has to override this.
-        """
-        return np.ones(len(columns), bool)
+        """For a batch's columns of typed numbers, with these extremes: whether `apply` may be skipped."""
+        return np.full(len(columns), self.of_text_only or type(self).apply is Rule.apply)
 
     def describe(self, column: ColumnT, profile: Profile, context: Context) -> Iterable[Entry]:
         """What the rule did, for the cleaning log. Entries with no cells are dropped."""

@@ -32,6 +32,8 @@ def meaning(column: Number, unit: Unit) -> tuple[Unit, float]:
 class Suffixes(Rule[Number]):
     """A suffix multiplies only where that brings its cells into line with the column's others."""
 
+    of_text_only = True
+
     def learn(self, column: Number, profile: Profile, context: Context) -> Number:
         if profile.units.keys() <= {BARE} and not (column.multipliers or column.aliases):
             return column

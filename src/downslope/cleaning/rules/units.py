@@ -60,6 +60,8 @@ def is_public(unit: Unit, tally: Tally, context: Context) -> bool:
 class Units(Rule[Number]):
     """Bare numbers take a written unit, or the one in the column's name, only if their values agree with it."""
 
+    of_text_only = True
+
     def learn(self, column: Number, profile: Profile, context: Context) -> Number:
         stated = parse_unit(context.stated_units.get(name_key(column.name), ""))
         if profile.units.keys() <= {BARE}:

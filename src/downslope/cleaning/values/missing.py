@@ -30,6 +30,7 @@ MISSING_NUMBER = _pattern(*_ANYWHERE, *_SPREADSHEET_ERRORS, *_AMONG_NUMBERS)
 MISSING_SPELLINGS = sorted(
     {"", "?", "-", "#N/A"} | {spelling for word in (*_ANYWHERE, *_AMONG_NUMBERS) for spelling in (word, word.lower())}
 )
+MISSING_MARKS = ("--", "---", "–", "—", "??", "_")  # more of `_MARKS`, for an export, which cannot match a pattern
 
 _MISSING_NUMBER = re.compile(MISSING_NUMBER)
 

@@ -10,15 +10,13 @@ import pyarrow as pa
 from downslope.cleaning.columns import Category, Number
 from downslope.cleaning.values.dates import as_date
 from downslope.cleaning.values.levels import YES_NO
-from downslope.cleaning.values.missing import MISSING_SPELLINGS
+from downslope.cleaning.values.missing import MISSING_MARKS, MISSING_SPELLINGS
 from downslope.effects import Curve, Season, Slope
 from downslope.effects.base import Columns, OfOneColumn
 from downslope.effects.formula import Axis
 from downslope.model.form import Trend
 from downslope.model.model import Model, sides_of, sums_of
 from downslope.wording import count, short
-
-_MORE_GAPS = ("--", "---", "–", "—", "??", "_")
 
 
 @dataclass(frozen=True)
@@ -100,7 +98,7 @@ def _described(column: Number | Category, sides: list[OfOneColumn], columns: Col
 
 def _aliases(column: Category) -> dict[str, str]:
     """Likely spellings are put to the column's own reader, so that none is given a key that `predict` would not."""
-    spellings = [*MISSING_SPELLINGS, *_MORE_GAPS, *(level.label for level in column.levels)]
+    spellings = [*MISSING_SPELLINGS, *MISSING_MARKS, *(level.label for level in column.levels)]
     if column.yes_no:
         spellings += [*YES_NO, "1.0", "0.0"]
     codes = [level for level in column.levels if level.key.isdigit()]
