@@ -104,6 +104,7 @@ def test_small_counts_and_repeated_rows_are_no_subtotals():
     random = np.random.default_rng(0)
     for _ in range(2_000):
         assert not len(unlabelled_sums(random.integers(0, 9, 12) * random.choice([1, 25, 9.99])))
+    assert not len(unlabelled_sums(np.tile([4.5, 5.25, 9.75], 10)))
     assert dropped([row for row in body() for _ in range(2)]) == {}
 
 

@@ -82,7 +82,8 @@ def _subtotals(values: Floats) -> Integers:
     places = np.array(found, np.int64)
     parts = np.diff(places, prepend=-1) - 1
     telling = (parts > 1) & _is_rare(values[places] / _step(values), "sum")
-    is_proven = np.count_nonzero(telling) >= max(2, len(places) / 2) and places[-1] >= len(values) - 2
+    figures = len(np.unique(values[places[telling]]))  # a price list of 4.5, 5.5 and 10 that repeats proves nothing
+    is_proven = figures >= max(2, len(places) / 2) and places[-1] >= len(values) - 2
     return places if is_proven else places[:0]
 
 
