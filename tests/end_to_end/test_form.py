@@ -46,9 +46,9 @@ def test_growth_by_a_factor_gets_the_log_scale_unless_forbidden():
     assert halving.predict({"age": 5}).prediction[0] == pytest.approx(1000)
 
 
-def test_the_odd_zero_does_not_cost_the_log_scale():
+def test_the_odd_zero_or_refund_does_not_cost_the_log_scale():
     frame, unseen = table(growing), table(growing, 2000, 1)
-    frame.loc[[5, 50], "price"] = 0
+    frame.loc[[5, 50], "price"] = 0, -2
     model = downslope.fit(frame, "price")
     assert model.target_transform == "log"
     assert model.predict(unseen).prediction.mean() == pytest.approx(unseen.price.mean(), rel=0.05)

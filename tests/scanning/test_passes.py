@@ -104,7 +104,7 @@ def test_a_late_zero_keeps_the_logarithm_and_a_late_loss_rules_it_out():
     model = downslope.fit(write(frame), "price")
     assert model.target_transform == "log"
     assert np.median(np.abs(np.log(model.predict(frame).prediction) - x)) < 0.02
-    frame.loc[11_700, "price"] = -5
+    frame.loc[11_500:, "price"] = -5
     assert downslope.fit(write(frame), "price").target_transform is None
 
 

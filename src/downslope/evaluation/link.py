@@ -24,7 +24,7 @@ def bounded_link(spec: ModelSpec, target: Number, searched: bool, has_trend: boo
     if spec.log_target:
         reach = _REACH_OF_CURVES if spec.is_additive else _REACH
         high = math.log(target.high * (_REACH_OF_A_TREND if has_trend else reach))
-        return Link(log=True, high=high, zero_below=_NEAR_THE_FLOOR * spec.log_floor if target.low == 0 else None)
+        return Link(log=True, high=high, zero_below=_NEAR_THE_FLOOR * spec.log_floor if target.low <= 0 else None)
     if not searched or target.low < 0:
         return Link()
     return Link(low=_LOWEST_SHARE * target.low if spec.is_additive else 0.0)

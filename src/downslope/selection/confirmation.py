@@ -14,6 +14,7 @@ from downslope.scanning.sample import Sample
 from downslope.selection.choice import Choice
 from downslope.selection.plain import plain_effects
 from downslope.selection.request import FormRequest
+from downslope.selection.target_scale import suits_logarithm
 from downslope.selection.rows import TrainingRows
 
 _ROWS_TO_COMPARE = 100
@@ -72,7 +73,7 @@ def confirmed(
         return None
     if not choice.spec.is_additive:
         return _plain_spec_corrected(choice.spec, folds, measured, request, sample.values)
-    holds = _additive_spec_holds(choice.spec, measured) and _levels_were_seen(proposed, measured)
+    holds = _additive_spec_holds(choice.spec, measured, sample.values) and _levels_were_seen(proposed, measured)
     return Confirmed(choice.spec, folds) if holds else None
 
 
@@ -89,7 +90,7 @@ def _sample_was_alike(proposed: Schema, measured: Schema, values: Values) -> boo
     return len(measured.informative) == len(proposed.informative)
 
 
-def _additive_spec_holds(spec: ModelSpec, measured: Schema) -> bool:
+def _additive_spec_holds(spec: ModelSpec, measured: Schema, values: Values) -> bool:
     """Whether its tables have the source's levels, and its trends reach the source's last date."""
     for effect in (side for whole in spec.effects for side in whole.sides):
         column = measured.columns.get(effect.columns[0])
@@ -102,7 +103,7 @@ def _additive_spec_holds(spec: ModelSpec, measured: Schema) -> bool:
             unseen_years = column.high - effect.high
             if unseen_years > _LATER_DATES * (column.high - column.low):
                 return False
-    return not (spec.log_target and measured.target.low < 0)
+    return not spec.log_target or suits_logarithm(numbers(values, spec.target))
 
 
 def _levels_were_seen(proposed: Schema, measured: Schema) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from downslope.arrays import Floats
 from downslope.effects.spec import ModelSpec
 from downslope.selection.additive import Search, Trial
 from downslope.selection.plain import plain_spec
@@ -13,12 +14,18 @@ from downslope.selection.rows import TrainingRows
 from downslope.selection.trials import approximate_error, cross_validated_error, plain_trial
 
 _MOST_ZEROS = 0.15  # of the rows; the smallest other target stands in for them
+_MOST_REFUNDS = 0.01
 _LEAST_GAIN = 0.005  # the log scale is harder to read, and must save this share of the error
 _WORTH_OF_EVENNESS = 0.2
 _CLOSE_CALL = 0.1  # between the two scales; both are then searched to the end, if that is cheap
 _CHEAP_TERMS = 200
 _SHARE_THAT_FEW_ROWS_PROVE = 0.1  # of the error
 _SPARE_ROWS = 3  # beyond the terms, without which the folds cannot be fitted
+
+
+def suits_logarithm(actual: Floats) -> bool:
+    """Whether the targets are amounts, but for some zeros and the odd refund."""
+    return bool(np.mean(actual <= 0) <= _MOST_ZEROS and np.mean(actual < 0) <= _MOST_REFUNDS)
 
 
 def trial_on_better_scale(search: Search) -> Trial:
@@ -31,7 +38,7 @@ def trial_on_better_scale(search: Search) -> Trial:
     if request.log_target:
         return trial(log_target=True)
     raw = trial(log_target=False)
-    if target.low < 0 or np.mean(rows.actual <= 0) > _MOST_ZEROS or not request.allows("log", target):
+    if not suits_logarithm(rows.actual) or not request.allows("log", target):
         return raw
     logged = trial(log_target=True)
     is_cheap = max(raw.fit.size, logged.fit.size) <= _CHEAP_TERMS
