@@ -12,7 +12,7 @@ from downslope.cleaning.where import Condition
 from downslope.scanning.cache import Cache
 from downslope.scanning.sample import place_in_words
 from downslope.scanning.scan import Scan, ScanStats, scan_partition
-from downslope.scanning.workers import Workers
+from downslope.scanning.workers import Workers, cores
 from downslope.sources.source import Source
 
 
@@ -32,9 +32,14 @@ def scan_source(
     in_cache = {file for file in by_file if cache and cache.holds(source.files[file])}
     seen, finished = scan.cleaning.new_seen(), itertools.count(1)
     to_read = sum(len(own) for file, own in by_file.items() if file not in in_cache)
+    has_spare_core = min(workers.ahead, 1 if seen else to_read) < cores() and not source.whole
 
     def scanned(files: list[int]) -> Iterator[ScanStats]:
-        calls = ((partition, place, scan, seen) for file in files for place, partition in enumerate(by_file[file]))
+        calls = (
+            (partition, place, scan, seen, has_spare_core)
+            for file in files
+            for place, partition in enumerate(by_file[file])
+        )
         # Which of two equal rows is the duplicate depends on their order.
         for stats in itertools.starmap(scan_partition, calls) if seen else workers.map(scan_partition, calls):
             progress(min(next(finished) / max(to_read, 1), 1.0))

@@ -17,6 +17,7 @@ from downslope.effects.spec import ModelSpec
 from downslope.scanning.folds import FOLDS, Splitter
 from downslope.scanning.gram import GramAccumulator, term_origins
 from downslope.scanning.moments import Moments
+from downslope.scanning.workers import read_ahead
 from downslope.sources.source import Partition
 
 _DESIGN_CELLS = 2_000_000  # non-zero terms that are held at a time
@@ -56,7 +57,7 @@ class ScanStats:
             self.folds[place] += more
 
 
-def scan_partition(partition: Partition, place: int, scan: Scan, seen: Seen | None = None) -> ScanStats:
+def scan_partition(partition: Partition, place: int, scan: Scan, seen: Seen | None, has_spare_core: bool) -> ScanStats:
     """Counts and sums one partition. `place` is its position in its file."""
     counts, spec = scan.cleaning.new_counts(), scan.spec
     batches = cleaned_batches(partition, place, scan.cleaning, counts, seen)
@@ -68,7 +69,7 @@ def scan_partition(partition: Partition, place: int, scan: Scan, seen: Seen | No
     step = _DESIGN_CELLS // (_NON_ZEROS * len(spec.effects)) if spec.is_additive else None
     # A value too large to square is reported once the scan has found it.
     with np.errstate(over="ignore", invalid="ignore"):
-        for cleaned in batches:
+        for cleaned in read_ahead(batches) if has_spare_core else batches:
             folds = scan.splitter.folds(scan.cleaning.schema, cleaned.values, cleaned.hashes)
             if step is None or cleaned.rows <= step:
                 gram.add(spec.design(cleaned.values), folds)

@@ -1,17 +1,20 @@
 """Runs a function over partitions, on threads or on a Dask cluster, and yields the results in order."""
 
 import contextlib
+import contextvars
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from downslope.errors import InputError
 from downslope.sources.source import Source
+
+Item = TypeVar("Item")
 
 _CONNECT_SECONDS = 10.0
 _READER_BYTES = 128 * 2**20
@@ -45,6 +48,20 @@ def cores() -> int:
     return min(_MOST_THREADS, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, each made on another thread while the one before it is used. None may not be among them."""
+    context = contextvars.copy_context()  # which holds NumPy's error state
+
+    def following() -> Item | None:
+        return context.run(lambda: next(items, None))
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(following)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(following)
+            yield item
+
+
 def one_blas_thread() -> Any:
     """The threads of NumPy's pool spin while they wait, which would starve the scan's."""
     return threadpool_limits(1)
@@ -59,8 +76,7 @@ def for_source(source: Source, dask: str | None) -> contextlib.AbstractContextMa
 def threads(reader_bytes: int = 0) -> Iterator[Workers]:
     """One for each core, or fewer where each reader would hold much memory."""
     count = max(1, min(cores(), cores() * _READER_BYTES // max(reader_bytes, 1)))
-    spare = threadpool_limits(cores() // count) if count < cores() else contextlib.nullcontext()  # for BLAS to use
-    with spare, ThreadPoolExecutor(count) as pool:
+    with ThreadPoolExecutor(count) as pool:
         yield Workers(pool.submit, count)
 
 

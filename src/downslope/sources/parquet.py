@@ -26,7 +26,6 @@ MOST_PAGE_BYTES = 128 * 2**20  # columns whose pages take more are read in strip
 _STRIP_SHARE = 8  # a strip's pages take an eighth of that
 _COLUMN_PAGE_BYTES = 2 * 2**20  # a page and a dictionary, each of up to 1 MB
 _BATCH_CELLS = 2**22
-_COLUMNS_FOR_ONE_THREAD = 200  # more leave memory for few readers, so each decodes on every core
 _MOST_PARTITION_ROWS = 2**20
 
 
@@ -139,8 +138,8 @@ class RowGroups:
                 yield Batch(table, lines, line, closes=self.closes and line == len(rows))
 
     def _read(self, parquet: pq.ParquetFile, columns: list[str] | None, rows: range, size: int) -> Iterator[pa.Table]:
-        start, is_wide = 0, len(columns or ()) > _COLUMNS_FOR_ONE_THREAD
-        for batch in parquet.iter_batches(size, list(self.span.groups), columns, use_threads=is_wide):
+        start = 0
+        for batch in parquet.iter_batches(size, list(self.span.groups), columns, use_threads=False):
             first, last = max(rows.start - start, 0), min(rows.stop - start, len(batch))
             if first < last:
                 yield pa.Table.from_batches([batch.slice(first, last - first)])
