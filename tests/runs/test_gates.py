@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from results import made_up, numbers
+from tables import cars, write
 
 from downslope.config.settings import Settings
 from downslope.evaluation.findings.finding import Finding
@@ -123,3 +126,13 @@ def test_a_trial_passes_and_keeps_the_model(fit, settings, earlier, is_trial):
     found = trial(fit, Settings(target=fit.target, **settings), baseline(**earlier))
     assert (found is not None) == is_trial
     assert not failure(fit, baseline(**earlier), **settings)
+
+
+def test_a_scaled_copy_a_negated_target_and_a_far_worse_form_leave_the_model(run):
+    frame = cars(60)[["km", "price"]]
+    run(write(frame))
+    good = Path("reports/cars/model.json").read_bytes()
+    assert "The new column gross" in run(write(frame.assign(gross=1.2 * frame.price)), status=3).result["failure"]
+    assert "changed its sign" in run(write(frame.assign(price=-frame.price)), status=3).result["failure"]
+    assert not run(write(frame), "--no-intercept").result["published"]
+    assert Path("reports/cars/model.json").read_bytes() == good

@@ -19,10 +19,13 @@ _USELESS_R2 = 0.05  # and one below this has lost it
 _UNIT_RATIO = 1.5  # prices seldom move this far between two runs; miles and kilometres are further apart
 _ERROR_RATIO = 3.0  # an error this many times the last is a broken export, not a harder market
 _NOTABLE_ERROR = 0.02  # a smaller rise, as a share of the error of guessing the average, harms nobody
+_VANISHED_ERROR = 0.01  # of the last one
+_ROUNDING = 1e-6  # of the error of guessing the average
 _AS_GOOD = 1.01  # a model from a hand-set descent may be this much worse than the current one
 _NEARLY_THERE = 0.02  # and its cost this share above the minimum
 
 # With one of these changed, a poorer fit is the user's own doing, and says nothing of the input.
+_COLUMNS = {"features", "exclude", "split_by", "weights"}
 _CHOICES = {"features", "exclude", "split_by", "no_intercept", "strength", "iterations", "learning_rate", "init"}
 _SHAPES = {"form", "log", "curve", "interact", "forbid", "degree", "penalty", "cost", "optimizer", "scale", "weights"}
 _DESCENT = {"iterations", "learning_rate", "init", "optimizer", "scale", "cost", "batch_size", "seed"}
@@ -42,6 +45,7 @@ class Baseline:
     leaks: bool = False
     excess_cost: float = 0.0  # see `Training.excess_cost`
     additive: bool = False  # whether it has more than the plain model's terms
+    columns: frozenset[str] | None = None  # those that it uses
 
 
 def target_summary(fit: FitSummary) -> NumberSummary | None:
@@ -67,7 +71,11 @@ def trial(fit: FitSummary, settings: Settings, current: Baseline | None) -> Find
     """Says so if the run is an experiment beside the job, which passes but leaves the current model as it is."""
     if current is None or settings.accept:
         return None
-    reason = _other_question(fit, settings, current) or _weaker_descent(fit, settings, current)
+    reason = (
+        _other_question(fit, settings, current)
+        or _weaker_descent(fit, settings, current)
+        or _far_worse_form(fit, settings, current)
+    )
     if reason is None:
         return None
     return Finding(
@@ -108,6 +116,14 @@ def _weaker_descent(fit: FitSummary, settings: Settings, current: Baseline) -> s
     return f"descent was held to {count(settings.iterations, 'iteration')}, and stopped short of the minimum"
 
 
+def _far_worse_form(fit: FitSummary, settings: Settings, current: Baseline) -> str | None:
+    """With other columns or folds, a larger error may be the honest one."""
+    changed = set(differing(current.settings, settings.of_the_fit()))
+    if changed.isdisjoint(_CHOICES | _SHAPES) or not changed.isdisjoint(_COLUMNS) or not _jump_in_error(fit, current):
+        return None
+    return f"its settings raise the typical error from {figure(current.scores.mae)} to {figure(fit.validation.mae)}"
+
+
 def _below_thresholds(fit: FitSummary, settings: GateSettings) -> Iterator[Message]:
     r2, mae = fit.validation.r2, fit.validation.mae
     if settings.min_r2 is not None and (r2 is None or r2 < settings.min_r2):
@@ -128,7 +144,9 @@ def _worsened(fit: FitSummary, settings: GateSettings, current: Baseline) -> Ite
 def _broken_input(fit: FitSummary, findings: Sequence[Finding], settings: Settings, current: Baseline) -> str | None:
     """The first sign that the export has gone wrong. These gates are always on."""
     changed = set(differing(current.settings, settings.of_the_fit()))
-    signs = [_new_leak(findings, current), _rescaled_target(fit, current)]
+    signs = [_new_leak(findings, current), _rescaled_target(fit, current), _negated_target(fit, current)]
+    if changed.isdisjoint(_COLUMNS):
+        signs.append(_vanished_error(fit, current))
     if "drop_duplicates" not in changed:
         signs.append(_lost_rows(fit, current))
     if changed.isdisjoint(_CHOICES):
@@ -163,6 +181,27 @@ def _rescaled_target(fit: FitSummary, current: Baseline) -> str | None:
         f"{fit.target} looks to be in another unit: its spread is {short(spreads[1] / spreads[0], 2)} times the "
         f"current model's, and its mean went from {short(before.mean)} to {short(after.mean)}."
     )
+
+
+def _negated_target(fit: FitSummary, current: Baseline) -> str | None:
+    before, after = current.target_summary, target_summary(fit)
+    if before is None or after is None or before.mean * after.mean >= 0:
+        return None
+    if abs(before.mean) < before.deviation or abs(after.mean) < after.deviation:  # it may cross zero by itself
+        return None
+    return f"{fit.target} has changed its sign: its mean went from {short(before.mean)} to {short(after.mean)}."
+
+
+def _vanished_error(fit: FitSummary, current: Baseline) -> str | None:
+    """In a table of few columns, an exact formula passes for an exercise. Beside yesterday's error, it does not."""
+    before, after = current.scores.mae, fit.validation.mae
+    if not before or after is None or current.columns is None or after > _VANISHED_ERROR * before:
+        return None
+    new = [name for name in fit.inputs if name not in current.columns]
+    if not new or before < _ROUNDING * (current.scores.baseline_mae or 0):
+        return None
+    fall = f"the error fell from {figure(before)} to {figure(after)}"
+    return f"The new column {new[0]} seems to give the target away: {fall}."
 
 
 def _lost_rows(fit: FitSummary, current: Baseline) -> str | None:

@@ -106,6 +106,7 @@ def _baseline(folder: JobFolder, current: Model | None, earlier: RunResult | Non
         rows=earlier.rows.used,
         target_summary=target_summary(earlier),
         leaks=earlier.found("leak"),
+        columns=frozenset(earlier.inputs),
         excess_cost=earlier.training.excess_cost,
         additive=earlier.form == "auto",
     )

@@ -14,8 +14,8 @@ from downslope.scanning.sample import Sample
 from downslope.selection.choice import Choice
 from downslope.selection.plain import plain_effects
 from downslope.selection.request import FormRequest
-from downslope.selection.target_scale import suits_logarithm
 from downslope.selection.rows import TrainingRows
+from downslope.selection.target_scale import suits_logarithm
 
 _ROWS_TO_COMPARE = 100
 _MOVED_MEAN = 0.25  # standard deviations between the sample's mean and the source's
