@@ -291,3 +291,11 @@ def test_wild_inputs_are_counted_where_there_are_several():
     frame = homes()
     frame.loc[[3, 4, 5], "area"] = [85_000, 86_000, 87_000]
     assert "(one of 3)" in found(frame)["outliers"]
+
+
+def test_units_known_by_one_measured_trait_are_found():
+    random = np.random.default_rng(0)
+    shop, trait = random.integers(0, 100, 2000), random.normal(size=100)
+    frame = pd.DataFrame({"footfall": trait[shop], "x": random.normal(size=2000)})
+    frame["y"] = 100 + 5 * frame.x + random.normal(0, 10, 100)[shop] + random.normal(size=2000)
+    assert "groups" in [finding["code"] for finding in downslope.fit(frame, "y").findings]

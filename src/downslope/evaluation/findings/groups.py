@@ -14,7 +14,7 @@ import pyarrow as pa
 from downslope.arrays import Floats
 from downslope.cleaning.columns import Category, Number, Values, labels, numbers, take
 from downslope.config.remedy import Remedy
-from downslope.effects import Effect
+from downslope.effects import Effect, NumberLevels
 from downslope.effects.base import Places
 from downslope.effects.design import Design
 from downslope.evaluation.findings.context import FindingContext
@@ -131,9 +131,17 @@ def _are_subjects(context: FindingContext, units: _Units) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", columns[0].name).lower()
     if units.is_named and (_CALENDAR.search(words) or (isinstance(columns[0], Number) and columns[0].is_date)):
         return False
-    if len(columns) > 1 and isinstance(columns[0], Number):
+    if isinstance(columns[0], Number) and (len(columns) > 1 or _is_memorised_measure(context, columns[0])):
         return True
     return bool(_UNIT_NAME.search(words) or _are_even(units.of_row))
+
+
+def _is_memorised_measure(context: FindingContext, column: Number) -> bool:
+    """Whether the model has a term for each value of a number that, having fractions, is no label."""
+    has_table = any(
+        isinstance(effect, NumberLevels) and effect.column == column.name for effect in context.spec.effects
+    )
+    return has_table and bool(np.any(numbers(context.sample.values, column.name) % 1 > 0))
 
 
 def _growth(context: FindingContext, units: _Units) -> float:
