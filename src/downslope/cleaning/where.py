@@ -125,7 +125,7 @@ def _period(text: str, column: Number) -> tuple[float, float]:
     if re.fullmatch(r"\d{4}-?w\d\d", text, re.I):
         end = start + 7 * _DAY
     elif months and not np.isnan(start):
-        end = moment(f"{np.datetime64(as_date(start), 'M') + months}-01")
+        end = moment(f"{np.datetime64(as_date(start), 'M') + np.timedelta64(months, 'M')}-01")
     else:
         end = start + (2 * _INSTANT if ":" in text else _DAY)
     return start - _INSTANT, end - _INSTANT

@@ -183,7 +183,7 @@ def _days(parts: _Parts, style: DateStyle, evidence: _Evidence) -> Floats:
         month = np.where(follows & (style.financial_years | (month > 12) | (month == 0)), 1, month)
     year = np.where(year < 100, style.first_year + (year - style.first_year) % 100, year)
     months = (12 * (year - 1970) + month - 1).astype(np.int64).astype("datetime64[M]")
-    start, end = (each.astype("datetime64[D]").astype(np.int64) for each in (months, months + 1))
+    start, end = (each.astype("datetime64[D]").astype(np.int64) for each in (months, months + np.timedelta64(1, "M")))
     if "week" in parts:  # the Monday; the first week of a year is the one with 4 January
         return np.asarray(start + 3 - (start + 6) % 7 + 7 * (parts.get("week") - 1))
     exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
