@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from cleaned import clean
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from tables import cars, plain, with_fuel, write
 
@@ -25,6 +25,7 @@ LABELS = [
     st.integers(30, 150),
 )
 def test_a_clean_table_under_awkward_names_and_labels_fits_as_lstsq_does(seed, names, labels, rows):
+    assume(not set(labels) <= {"None", "NA", "unknown"})  # a column of nothing else is empty
     random = np.random.default_rng(seed)
     figures = np.column_stack(
         [random.integers(0, 90_000, rows), random.normal(0, 50, rows).round(3), random.uniform(1, 10, rows).round(2)]

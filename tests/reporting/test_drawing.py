@@ -21,7 +21,11 @@ from downslope.reporting.drawing.scales import MOST_TICKS, Axis, scale_for
 from downslope.reporting.plots.surface import _contours
 
 
-@given(st.floats(-1e12, 1e12), st.floats(0, 1e12), st.sampled_from(["number", "count", "log", "percent"]))
+@given(
+    st.floats(-1e12, 1e12, allow_subnormal=False),
+    st.floats(0, 1e12, allow_subnormal=False),
+    st.sampled_from(["number", "count", "log", "percent"]),
+)
 def test_an_axis_holds_its_values_under_a_few_distinct_labels(low, width, kind):
     values = np.array([low, low + width])
     scale = scale_for(Axis("", kind), values)

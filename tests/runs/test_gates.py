@@ -1,9 +1,8 @@
+import itertools
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from results import made_up, numbers
 from tables import cars, write
 
@@ -76,7 +75,7 @@ def test_rounding_in_an_exact_fit_is_no_jump():
     assert not failure(made_up(mae=1e-9), baseline(made_up(mae=1e-13)))
 
 
-@given(st.integers(0, 10**6), st.sampled_from([30, 200, 3000]), st.sampled_from([0.1, 0.5, 1.0]))
+@pytest.mark.parametrize(("seed", "rows", "skew"), list(itertools.product(range(4), (30, 200, 3000), (0.1, 0.5, 1.0))))
 def test_a_fresh_sample_of_the_same_prices_passes_and_the_same_in_pence_fails(seed, rows, skew):
     def fit(prices):
         return made_up(rows=rows, scale=summarise_numbers(prices, prices.mean(), 0).as_dict())

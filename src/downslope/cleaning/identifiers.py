@@ -77,7 +77,8 @@ def are_codes(name: str, cells: pa.Array) -> bool:
         cells = pc.replace_substring_regex(cells, r"^(\d{3,5})[ -]\d{2,4}$", r"\1")  # such as 98178-1234
     if (values := _whole_numbers(cells)) is None or (values < 0).any():
         return False
-    return (is_key and repeats) or (is_postal and _have_one_width(values))
+    some_repeat = len(np.unique(values)) < _DISTINCT * len(values)  # as levels, the others would all be too rare
+    return (is_key and repeats) or (is_postal and some_repeat and _have_one_width(values))
 
 
 def _whole_numbers(cells: pa.Array) -> Floats | None:
