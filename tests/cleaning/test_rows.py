@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -196,3 +198,10 @@ def test_nothing_is_kept_of_a_column_that_only_filters():
     rows = [[label, 7654.25 + place, y] for place, (label, _, y) in enumerate(body())]
     schema = clean(write(rows, header=HEADER), where=["x>0", "label=North"], exclude=["x", "label"]).schema
     assert "7654" not in schema.model_dump_json() and "north" not in schema.model_dump_json().lower()
+
+
+def test_rows_like_ours_under_a_heading_near_the_end_are_not_set_aside():
+    rows = [f"{km},{900 - 3 * km}" for km in range(10, 250, 4)]
+    Path("t.csv").write_text("\n".join(["km,y", *rows[:-4], "", "vans,asking", *rows[-4:]]) + "\n")
+    with pytest.raises(InputError, match="Another table"):
+        clean("t.csv")
