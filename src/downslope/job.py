@@ -45,8 +45,9 @@ class Job:
 
     def remember(self, source: Source, schema: Schema, choice: Choice) -> None:
         """Keeps the set-up of a large source's scan for the job's next run, unless it came from the last one."""
-        is_new = not (self.remembered and self.remembered.spec is choice.spec)
-        if is_new and not source.whole and (cache := self._own_cache()):
+        if source.whole or (self.remembered and self.remembered.spec is choice.spec):
+            return
+        if cache := self._own_cache():
             Remembered(
                 table_schema=schema,
                 spec=choice.spec,

@@ -70,7 +70,7 @@ def select(job: Job, source: Source, proposal: SchemaProposal, disproof: Disproo
     """Chooses the effects, their penalties and the target's scale. None where that must wait for the scan."""
     job.progress("Choosing the model", None)
     schema, counts = proposal.schema, proposal.counts
-    if (last := job.remembered) and schema is last.table_schema:
+    if not source.whole and (last := job.remembered) and schema is last.table_schema:
         return Choice(last.spec, last.splitter, last.summary.replace(kept_from_last_run=bool(last.summary.steps)))
     complete = counts.complete if disproof else source.whole
     try:

@@ -66,7 +66,7 @@ class Note:
 class CleaningLog:
     """Every line, file and changed cell, accounted for.
 
-    lines = header_lines + rows_read + other_lines, and rows_read = rows_used + rows_dropped + rows_filtered.
+    lines = header_lines + rows_read + other lines, and rows_read = rows_used + rows_dropped + rows_filtered.
     """
 
     files_read: int
@@ -75,7 +75,7 @@ class CleaningLog:
     rows_used: int
     rows_filtered: int = 0  # left out by `where`; they are counted and not listed
     where: tuple[str, ...] = ()
-    empty_rows: int = 0  # separators alone; they are among `other_lines`
+    empty_rows: int = 0  # separators alone; they are among the other lines
     duplicates: int = 0  # used rows that repeat an earlier one
     duplicates_estimated: bool = False
     files_skipped: tuple[SkippedFile, ...] = ()
@@ -95,11 +95,6 @@ class CleaningLog:
     def rows_read(self) -> int:
         """All rows, whether they were used or not."""
         return self.rows_used + self.rows_dropped + self.rows_filtered
-
-    @property
-    def other_lines(self) -> int:
-        """Blank lines, empty rows, and the further lines of cells that span several."""
-        return self.lines - self.header_lines - self.rows_read
 
     @property
     def notable(self) -> list[Note]:

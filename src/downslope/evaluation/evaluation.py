@@ -101,10 +101,9 @@ def _form_and_validation(
     schema, spec, sample = data.schema, data.spec, data.sample
     design = spec.design(sample.values)
     fits = _fold_fits(data, training)
-    nested = choice.held_out is not None and len(choice.held_out) == sample.rows and training.converged
-    held_out = held_out_values(design, sample.folds, data.splits, fits)
-    if choice.held_out is not None and nested and not training.penalty:
-        held_out = choice.held_out
+    held_out = choice.held_out  # from the search within each fold, which knew of no --penalty and always converged
+    if held_out is None or len(held_out) != sample.rows or training.penalty or not training.converged:
+        held_out = held_out_values(design, sample.folds, data.splits, fits)
     errors = design.target - held_out
 
     shares = column_parts(design, training.coefficients.theta)
